@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.22)
+project(sluice VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Fits neural networks into small memories")
+
+option(SLUICE_TOOLS "Build the file formats, the executor and the command" ${PROJECT_IS_TOP_LEVEL})
+option(SLUICE_TESTS "Build the tests" OFF)
+option(SLUICE_BENCHMARKS "Build the benchmarks" OFF)
+option(SLUICE_WERROR "Treat warnings as errors" OFF)
+set(SLUICE_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
+    "Corpus, vectors and peer figures; tests and benchmarks skip what needs them if it is absent")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endif()
+
+include(cmake/targets.cmake)
+find_package(Boost 1.74 REQUIRED)
+find_package(TBB 2021 REQUIRED)
+
+add_subdirectory(model)
+add_subdirectory(engine)
+add_subdirectory(parallel)
+if(SLUICE_TOOLS)
+  add_subdirectory(tools)
+endif()
+if(SLUICE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SLUICE_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,26 @@
+# Settings that every Sluice target shares. None but the language level reaches a host.
+function(sluice_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  if(NOT MSVC)
+    # Ids and axes are signed and index standard containers, hence -Wno-sign-compare.
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-sign-compare
+                           -Wno-missing-field-initializers -ffp-contract=off
+                           $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>
+                           $<$<BOOL:${SLUICE_WERROR}>:-Werror>)
+  endif()
+endfunction()
+
+# sluice_library(NAME DEPENDENCY...): the library sluice::NAME, of every source below this folder,
+# with its public headers in include/.
+function(sluice_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.c)
+  add_library(sluice_${name} ${sources})
+  add_library(sluice::${name} ALIAS sluice_${name})
+  sluice_configure(sluice_${name})
+  set_target_properties(sluice_${name} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(sluice_${name}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(sluice_${name} PUBLIC ${ARGN})
+endfunction()

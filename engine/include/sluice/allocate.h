@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "sluice/shape.h"
+
+namespace sluice {
+
+/// Bytes that are in use for a while.
+struct Piece {
+  Range lifetime;
+  Bytes size = 0;
+  Bytes offset = 0;  ///< From the start of its request.
+};
+
+/// Something that needs one address. Most have one piece. Tensors that share bytes are the pieces of one
+/// request, and those may overlap each other.
+struct AllocationRequest {
+  std::vector<Piece> pieces;
+  Bytes alignment = 1;
+};
+
+struct AllocationOptions {
+  /// Any arena of at most this size will do. Without it, the least is sought.
+  std::optional<Bytes> capacity;
+  /// The most nodes that the exact search visits. Unlike a time limit, it gives the same result everywhere.
+  std::int64_t effort = 20'000;
+  std::optional<std::chrono::duration<double>> time_limit;
+  std::stop_token stop;
+};
+
+struct Allocation {
+  std::vector<Bytes> addresses;  ///< One per request. Always valid, even above the capacity.
+  Bytes arena = 0;
+  Bytes peak = 0;         ///< The most bytes in use at once.
+  Bytes lower_bound = 0;  ///< Proven: no arena is smaller.
+
+  bool proven_least() const { return arena == lower_bound; }
+};
+
+/// Gives addresses such that pieces of different requests never share a byte at the same time.
+Allocation allocate(std::span<const AllocationRequest> requests, const AllocationOptions& options = {});
+
+}  // namespace sluice

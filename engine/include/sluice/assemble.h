@@ -1,0 +1,20 @@
+#pragma once
+
+#include "sluice/allocate.h"
+#include "sluice/schedule.h"
+
+namespace sluice {
+
+/// Works out all that follows from a schedule's choices. Given its graph, target, spilled tensors and each
+/// plan's stages, stripe and reuse, this fills in the buffers, memory and cycles, but no addresses.
+/// Throws ScheduleError if the choices cannot be followed.
+void derive(Schedule& schedule);
+
+/// Gives the buffers of a derived schedule their addresses, and fills in the arenas.
+void assign_addresses(Schedule& schedule, const AllocationOptions& options = {});
+
+/// Runs each part whole, in `order` or else the graph's, with no copies and no bytes shared.
+Schedule unstriped(std::shared_ptr<const Graph> graph, std::shared_ptr<const Target> target,
+                   std::span<const PartId> order = {});
+
+}  // namespace sluice
