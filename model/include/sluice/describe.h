@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "sluice/graph.h"
+
+// What each Op means for shapes and stripes. The builder and every file reader go through here.
+//
+// On top of operator.h:
+// - Window::padding of a transposed convolution is cut from its result, and may be negative to extend it.
+// - batch_matmul: `axes` lists the inputs (0, 1) whose last two axes are swapped.
+// - slice: `begin` and `step` have an entry per input axis. A step of 0 reads one position and drops the
+// axis.
+// - fully_connected: the output is any shape of whole rows of O elements.
+// - A Reduction follows one axis of input 0, the outermost that is summed over and longer than 1. Each step
+//   sums over its box of that input, so one position of the reduction may stand for many terms.
+
+namespace sluice {
+
+/// The shape of the operator's result, with reduced axes kept. There is none for the kinds that are told
+/// their shape: resize, pad, slice, split, reshape and opaque. Throws InputError if the inputs do not suit.
+std::optional<Shape> infer_shape(const Graph& graph, const Operator& op, std::span<const TensorId> inputs);
+
+/// Sets the propagators, whole axes, reduction and sharing of a part from its operator and its tensors,
+/// whose types and quantization must be final. An opaque part is left as it is. Throws InputError, naming
+/// the part, if attributes and shapes disagree.
+void describe(const Graph& graph, Part& part);
+
+/// The window, padded as TensorFlow's SAME pads an NHWC image: the odd position goes last.
+Window same_padding(Window window, const Shape& image);
+
+}  // namespace sluice
