@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sluice/error.h"
+#include "sluice/shape.h"
+
+namespace sluice {
+
+/// A result could not be written.
+class OutputError : public Error {
+  using Error::Error;
+};
+
+inline constexpr Bytes max_file_bytes = Bytes{2} << 30;
+inline constexpr Bytes max_text_bytes = Bytes{256} << 20;
+
+/// All the bytes of a file or pipe. Throws InputError if it cannot be read or is larger than `limit`.
+std::string read_file(const std::filesystem::path& path, Bytes limit = max_file_bytes);
+
+/// The same for UTF-8 text, less its byte order mark. UTF-16 and binary files are refused as such.
+std::string read_text_file(const std::filesystem::path& path, Bytes limit = max_text_bytes);
+
+struct OutputFile {
+  std::filesystem::path path;
+  std::string contents;
+};
+
+/// Replaces a file in one move, so that a failure leaves the old one whole. Missing folders are made, links
+/// are followed, and devices and pipes are written as they are. Throws OutputError.
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+/// The same for several files: none is replaced until all have been written.
+void write_files(std::span<const OutputFile> files);
+
+}  // namespace sluice
