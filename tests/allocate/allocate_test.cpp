@@ -1,0 +1,140 @@
+#include "sluice/allocate.h"
+
+#include <doctest/doctest.h>
+
+#include <random>
+
+#include "sluice/error.h"
+
+namespace sluice {
+namespace {
+
+using Requests = std::vector<AllocationRequest>;
+
+AllocationRequest buffer(std::int64_t begin, std::int64_t end, Bytes size, Bytes alignment = 1) {
+  return {{{{begin, end}, size}}, alignment};
+}
+
+bool meet(Range a, Range b) { return std::max(a.begin, b.begin) < std::min(a.end, b.end); }
+
+Range bytes_of(const Piece& piece, Bytes address) {
+  return {address + piece.offset, address + piece.offset + piece.size};
+}
+
+bool collides_with_earlier(const Requests& requests, const std::vector<Bytes>& addresses, int index) {
+  for (int other = 0; other < index; ++other) {
+    for (const Piece& a : requests[index].pieces) {
+      for (const Piece& b : requests[other].pieces) {
+        if (meet(a.lifetime, b.lifetime) &&
+            meet(bytes_of(a, addresses[index]), bytes_of(b, addresses[other]))) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
+Bytes height(const AllocationRequest& request) {
+  Bytes top = 0;
+  for (const Piece& piece : request.pieces) {
+    if (piece.size > 0 && !piece.lifetime.empty()) top = std::max(top, piece.offset + piece.size);
+  }
+  return top;
+}
+
+Allocation checked(const Requests& requests, const AllocationOptions& options = {}) {
+  Allocation result = allocate(requests, options);
+  REQUIRE(result.addresses.size() == requests.size());
+  Bytes arena = 0;
+  for (int i = 0; i < requests.size(); ++i) {
+    REQUIRE(result.addresses[i] >= 0);
+    REQUIRE(result.addresses[i] % requests[i].alignment == 0);
+    REQUIRE_FALSE(collides_with_earlier(requests, result.addresses, i));
+    arena = std::max(arena, result.addresses[i] + height(requests[i]));
+  }
+  REQUIRE(result.arena == arena);
+  REQUIRE(result.peak <= result.lower_bound);
+  REQUIRE(result.lower_bound <= result.arena);
+  return result;
+}
+
+/// Tries every address for every request.
+bool fits(const Requests& requests, Bytes capacity, std::vector<Bytes> addresses = {}) {
+  const int next = static_cast<int>(addresses.size());
+  if (next == requests.size()) return true;
+  for (addresses.push_back(0); addresses[next] + height(requests[next]) <= capacity;
+       addresses[next] += requests[next].alignment) {
+    if (!collides_with_earlier(requests, addresses, next) && fits(requests, capacity, addresses)) return true;
+  }
+  return false;
+}
+
+struct Mix {
+  int requests;
+  int times;
+  int max_size;
+  int max_alignment = 1;
+  int max_pieces = 1;
+  int max_offset = 0;
+};
+
+Requests random_requests(unsigned seed, const Mix& mix) {
+  std::mt19937 random(seed);
+  const auto upto = [&](int limit) { return static_cast<std::int64_t>(random() % (limit + 1)); };
+  Requests requests(mix.requests);
+  for (AllocationRequest& request : requests) {
+    request.alignment = 1 + upto(mix.max_alignment - 1);
+    request.pieces.resize(1 + upto(mix.max_pieces - 1));
+    for (Piece& piece : request.pieces) {
+      const std::int64_t begin = upto(mix.times);
+      piece = {{begin, begin + 1 + upto(3)}, 1 + upto(mix.max_size - 1), upto(mix.max_offset)};
+    }
+  }
+  return requests;
+}
+
+TEST_CASE("requests without bytes or time take no room") {
+  CHECK(checked({}).arena == 0);
+  const Allocation result = checked({buffer(0, 4, 0), buffer(2, 2, 8), {}, buffer(0, 4, 3)});
+  CHECK(result.arena == 3);
+  CHECK(result.proven_least());
+}
+
+TEST_CASE("a chain needs only its largest step, with no search") {
+  std::mt19937 random(1);
+  Requests requests;
+  for (int step = 0; step < 300; ++step) {
+    requests.push_back(buffer(step, step + 2, 1 + random() % 1000));
+    for (int i = 0; i < 3; ++i) requests.push_back(buffer(step, step + 1, 1 + random() % 100));
+  }
+  const Allocation result = checked(requests, {.effort = 0});
+  CHECK(result.arena == result.peak);
+}
+
+TEST_CASE("bytes that pieces of one request share count once") {
+  const AllocationRequest sliced{{{{0, 2}, 100}, {{1, 5}, 30, 70}, {{1, 3}, 20, 60}}};
+  const Allocation result = checked({sliced, buffer(3, 5, 70)});
+  CHECK(result.peak == 100);
+  CHECK(result.arena == 100);
+}
+
+TEST_CASE("bad requests are refused") {
+  CHECK_THROWS_AS(allocate(Requests{buffer(0, 1, -1)}), InputError);
+  CHECK_THROWS_AS(allocate(Requests{buffer(0, 1, 1, 0)}), InputError);
+  CHECK_THROWS_AS(allocate(Requests{buffer(0, 1, INT64_MAX), buffer(0, 1, INT64_MAX)}), InputError);
+}
+
+TEST_CASE("groups with any offsets get valid addresses and a true bound") {
+  for (unsigned seed = 0; seed < 1000; ++seed) {
+    CAPTURE(seed);
+    const Requests requests = random_requests(seed, {5, 6, 4, 2, 3, 3});
+    const Allocation result = checked(requests);
+    CHECK_FALSE(fits(requests, result.lower_bound - 1));
+  }
+  for (unsigned seed = 0; seed < 20; ++seed)
+    checked(random_requests(seed, {100, 70, 99, 8, 3, 50}), {.effort = 999});
+}
+
+}  // namespace
+}  // namespace sluice
