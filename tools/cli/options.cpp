@@ -1,0 +1,57 @@
+#include "tools/cli/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "sluice/sizes.h"
+
+namespace sluice::cli {
+
+CLI::Option* add_size_option(CLI::App& command, const std::string& name, std::optional<Bytes>& size,
+                             const std::string& help) {
+  const auto read = [&size, name](const std::string& text) {
+    try {
+      size = parse_size(text);
+    } catch (const InputError& error) {
+      throw InputError(name, ": ", error.what());
+    }
+  };
+  return command.add_option_function<std::string>(name, read, help)->type_name("SIZE");
+}
+
+void add_time_limit_option(CLI::App& command, std::optional<std::chrono::duration<double>>& limit) {
+  const auto read = [&limit](double seconds) {
+    if (!(seconds >= 0 && seconds <= 1e9)) throw InputError("--time-limit must be from 0 to 1e9 seconds");
+    limit.emplace(seconds);
+  };
+  command.add_option_function<double>("--time-limit", read, "Stop searching after this long")
+      ->type_name("SECONDS");
+}
+
+void add_threads_option(CLI::App& command, Threads& threads) {
+  command.add_option("--threads", threads.count, "Threads to use (default: one per core)")
+      ->check(CLI::Range(0, 4096).description(""))
+      ->type_name("N");
+}
+
+void add_space_options(CLI::App& command, SearchSpace& space) {
+  command.add_option("--axes", space.max_axes, "Axes that a cascade may stripe (default: all)")
+      ->transform(
+          CLI::CheckedTransformer(std::map<std::string, int>{{"1", 1}, {"2", 2}, {"all", max_striped_axes}},
+                                  CLI::ignore_case)
+              .description(""))
+      ->type_name("1|2|all");
+  command
+      .add_option("--max-cascade", space.max_cascade,
+                  "Most parts in a cascade (default: " + std::to_string(space.max_cascade) + ")")
+      ->check(CLI::Range(1, max_parts).description(""))
+      ->type_name("N");
+}
+
+void add_search_options(CLI::App& command, PlanOptions& options) {
+  add_size_option(command, "--budget", options.budget, "The most fast memory to use, such as 256KiB");
+  add_space_options(command, options.space);
+  add_threads_option(command, options.threads);
+  add_time_limit_option(command, options.time_limit);
+}
+
+}  // namespace sluice::cli

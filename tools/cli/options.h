@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "sluice/plan.h"
+#include "tools/cli/commands.h"
+
+namespace CLI {
+class Option;
+}
+
+// Options that several subcommands share. What they fill in must outlive the parse: keep it in a
+// std::shared_ptr that the subcommand's callback captures.
+
+namespace sluice::cli {
+
+/// An option that takes a size as people type it.
+CLI::Option* add_size_option(CLI::App& command, const std::string& name, std::optional<Bytes>& size,
+                             const std::string& help);
+
+/// --time-limit SECONDS
+void add_time_limit_option(CLI::App& command, std::optional<std::chrono::duration<double>>& limit);
+
+/// --threads N
+void add_threads_option(CLI::App& command, Threads& threads);
+
+/// --axes and --max-cascade
+void add_space_options(CLI::App& command, SearchSpace& space);
+
+/// --budget, and the three groups above.
+void add_search_options(CLI::App& command, PlanOptions& options);
+
+}  // namespace sluice::cli
