@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sluice/array.h"
+#include "sluice/schedule.h"
+
+namespace sluice {
+
+/// Runs a schedule on this processor by following sluice::steps, in arenas of exactly the claimed sizes.
+/// One executor serves one thread at a time.
+class Executor {
+ public:
+  /// Throws InputError, naming every part that has no kernel.
+  explicit Executor(Schedule schedule);
+  Executor(Executor&&) noexcept;
+  Executor& operator=(Executor&&) noexcept;
+  ~Executor();
+
+  /// Takes an array for each of Graph::inputs and gives one for each of Graph::outputs. State starts at
+  /// zero and carries over from run to run. Throws InputError for the wrong count, type or shape, and
+  /// ScheduleError for a step that leaves its arena.
+  std::vector<Array> run(std::span<const Array> inputs);
+
+  /// What the last run left in a kept tensor, a state or an output.
+  Array read(TensorId tensor) const;
+
+ private:
+  class Machine;
+  std::unique_ptr<Machine> machine_;
+};
+
+/// One run of a new Executor.
+inline std::vector<Array> run(const Schedule& schedule, std::span<const Array> inputs) {
+  return Executor(schedule).run(inputs);
+}
+
+}  // namespace sluice
