@@ -1,7 +1,5 @@
 #include "sluice/work.h"
 
-#include <cmath>
-
 namespace sluice {
 namespace {
 
@@ -16,45 +14,55 @@ double copy_cycles(double copies, double bytes, const Region& from, const Region
 }
 
 Cycles whole_cycles(double cycles) {
-  return static_cast<Cycles>(std::ceil(std::min(cycles, static_cast<double>(max_part_cycles))));
+  if (!(cycles < static_cast<double>(max_part_cycles))) return max_part_cycles;
+  const auto whole = static_cast<Cycles>(std::max(cycles, 0.0));
+  return whole + (static_cast<double>(whole) < cycles);
+}
+
+Load operand_load(const OperandWork& operand, const Traffic& traffic, bool written, const Target& target) {
+  const Region& fast = target.regions[target.fast_region];
+  const Region& home = region_of(operand.home, target);
+  const Region& touched = operand.copies > 0 ? fast : home;
+  double cycles =
+      operand.bytes * traffic.passes / (written ? touched.write_bandwidth : touched.read_bandwidth);
+  if (traffic.contiguous < touched.burst) {
+    cycles *=
+        static_cast<double>(touched.burst) / static_cast<double>(std::max<Bytes>(traffic.contiguous, 1));
+  }
+  Load load;
+  (&touched == &fast ? load.fast_traffic : load.slow_traffic) = cycles;
+  if (operand.copies > 0) {
+    const Region& from = written ? fast : home;
+    const Region& to = written ? home : fast;
+    load.first_copy = copy_cycles(1, operand.largest_copy, from, to);
+    load.all_copies = copy_cycles(operand.copies, operand.copied_bytes, from, to);
+  }
+  return load;
 }
 
 }  // namespace
 
-Cycles part_cycles(const Work& work, const Rates& rates, const Target& target) {
-  const Region& fast = target.regions[target.fast_region];
-  double fast_traffic = 0;
-  double slow_traffic = 0;
-  double first_copy = 0;
-  double all_copies = 0;
-  const auto add = [&](const OperandWork& operand, const Traffic& traffic, bool written) {
-    const Region& home = region_of(operand.home, target);
-    const Region& touched = operand.copies > 0 ? fast : home;
-    double cycles =
-        operand.bytes * traffic.passes / (written ? touched.write_bandwidth : touched.read_bandwidth);
-    if (traffic.contiguous < touched.burst) {
-      cycles *=
-          static_cast<double>(touched.burst) / static_cast<double>(std::max<Bytes>(traffic.contiguous, 1));
-    }
-    (&touched == &fast ? fast_traffic : slow_traffic) += cycles;
-    if (operand.copies == 0) return;
-    const Region& from = written ? fast : home;
-    const Region& to = written ? home : fast;
-    first_copy += copy_cycles(1, operand.largest_copy, from, to);
-    all_copies += copy_cycles(operand.copies, operand.copied_bytes, from, to);
-  };
-  for (int i = 0; i < work.inputs.size(); ++i) {
-    add(work.inputs[i], i < rates.inputs.size() ? rates.inputs[i] : Traffic{0}, false);
-  }
-  add(work.output, rates.output, true);
+Load input_load(const OperandWork& operand, const Rates& rates, int input, const Target& target) {
+  return operand_load(operand, input < rates.inputs.size() ? rates.inputs[input] : Traffic{0}, false, target);
+}
 
-  const double compute = work.elements * rates.cycles_per_element + work.steps * rates.cycles_per_step;
-  if (!target.capabilities.prefetch) first_copy = all_copies;
+Load output_load(const OperandWork& operand, const Rates& rates, const Target& target) {
+  return operand_load(operand, rates.output, true, target);
+}
+
+Cycles part_cycles(double compute, const Load& load, const Target& target) {
+  const double exposed = target.capabilities.prefetch ? load.first_copy : load.all_copies;
+  const double hidden = load.all_copies - exposed;
   // With a port of its own, a slow region still has to share it between reads in place and copies.
-  const double moving = target.separate_ports
-                            ? std::max(fast_traffic, slow_traffic + all_copies - first_copy)
-                            : std::max(fast_traffic + slow_traffic, all_copies - first_copy);
-  return whole_cycles(first_copy + std::max(compute, moving));
+  const double moving = target.separate_ports ? std::max(load.fast_traffic, load.slow_traffic + hidden)
+                                              : std::max(load.fast_traffic + load.slow_traffic, hidden);
+  return whole_cycles(exposed + std::max(compute, moving));
+}
+
+Cycles part_cycles(const Work& work, const Rates& rates, const Target& target) {
+  Load load = output_load(work.output, rates, target);
+  for (int i = 0; i < work.inputs.size(); ++i) load = load + input_load(work.inputs[i], rates, i, target);
+  return part_cycles(compute_cycles(work.steps, work.elements, rates), load, target);
 }
 
 Cycles write_back_cycles(Bytes bytes, const Target& target) {

@@ -50,8 +50,8 @@ struct Clock {
 };
 
 /// How staged output rows replace an input. After tick k of the outermost loop (the first band loop, or
-/// else clocks[0]), the rows on `axis` below `(k + 1) * rows - delay` go home. The rest go when the plan
-/// ends.
+/// else clocks[0]), the rows on `axis` below `min((k + 1) * rows, extent) - delay` go home. The rest go
+/// when the plan ends.
 struct WriteBack {
   int axis = 0;
   std::int64_t rows = 0;

@@ -4,8 +4,11 @@
 
 namespace sluice {
 
-/// Cycle counts stop here instead of overflowing, even when added up over every part.
+/// The cycles of a part, and of a schedule, stop at these instead of overflowing.
 inline constexpr Cycles max_part_cycles = Cycles{1} << 52;
+inline constexpr Cycles max_cycles = Cycles{1} << 61;
+
+constexpr Cycles add_cycles(Cycles a, Cycles b) { return std::min(a + b, max_cycles); }
 
 /// The bytes of one operand that a part's steps touch, and those that are copied for them.
 struct OperandWork {
@@ -24,7 +27,28 @@ struct Work {
   OperandWork output;  ///< All outputs together, at the home of the first.
 };
 
+/// The cycles for which operands keep the memories busy.
+struct Load {
+  double fast_traffic = 0;
+  double slow_traffic = 0;
+  double first_copy = 0;
+  double all_copies = 0;
+
+  Load operator+(const Load& other) const {
+    return {fast_traffic + other.fast_traffic, slow_traffic + other.slow_traffic,
+            first_copy + other.first_copy, all_copies + other.all_copies};
+  }
+};
+
+Load input_load(const OperandWork& operand, const Rates& rates, int input, const Target& target);
+Load output_load(const OperandWork& operand, const Rates& rates, const Target& target);
+
+inline double compute_cycles(double steps, double elements, const Rates& rates) {
+  return elements * rates.cycles_per_element + steps * rates.cycles_per_step;
+}
+
 /// first copy + max(compute, traffic, remaining copy), rounded up. Without prefetch, all copies add.
+Cycles part_cycles(double compute, const Load& load, const Target& target);
 Cycles part_cycles(const Work& work, const Rates& rates, const Target& target);
 
 /// The time to move an overwriting output from its staging buffer to its place.

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include "sluice/target.h"
+
+namespace sluice::detail {
+
+/// One per operand of a part.
+template <class T>
+using PerOperand = boost::container::small_vector<T, 4>;
+
+/// All that costing needs to know of one part on one target, asked for once.
+struct PartModel {
+  struct Input {
+    const Tensor* tensor = nullptr;
+    double compression = 1;    ///< The cost model's.
+    double element_bytes = 1;  ///< As stored.
+    Shape granule;
+  };
+
+  PartModel(const Graph& graph, PartId id, const Target& target);
+
+  /// Whether steps may cut this axis of the space.
+  bool divisible(int axis) const { return (divisible_axes >> axis & 1) != 0; }
+
+  const Graph& graph;
+  const Target& target;
+  const Part& part;
+  std::unique_ptr<PartCost> cost;
+  Shape space;
+  Shape quantum;  ///< One per axis of the space.
+  int output_rank = 0;
+  unsigned divisible_axes = 0;
+  Bytes scratch = 0;  ///< Aligned.
+  PerOperand<Input> inputs;
+};
+
+/// Whether a part can share a plan with others, or be striped. A part that writes state cannot: its stripes
+/// would change what other steps still have to read.
+bool cascadable(const Graph& graph, const Part& part);
+
+/// Whether the loop that reaches a part's output on `axis` goes on into the part.
+bool passes(const Part& part, int axis);
+
+}  // namespace sluice::detail

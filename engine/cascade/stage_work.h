@@ -1,0 +1,72 @@
+#pragma once
+
+#include "engine/cascade/geometry.h"
+#include "engine/cascade/part_model.h"
+#include "sluice/loop_nest.h"
+#include "sluice/work.h"
+
+namespace sluice::detail {
+
+/// The work on one operand, and the fast buffer that it takes, if any.
+struct Handling {
+  OperandWork work;
+  OperandNest::Transfer transfer = OperandNest::Transfer::never;
+  int slots = 1;
+  Bytes bytes = 0;
+};
+
+/// What a part does when it moves by given tilings. Boxes are products of ranges, so each sum over all
+/// steps is a product of sums over single loops, and no step is enumerated.
+class StageWork {
+ public:
+  StageWork(const PartModel& model, const Tilings& tilings);
+
+  /// The largest box of a step.
+  const Shape& stripe() const { return stripe_; }
+  double steps() const { return steps_; }
+  /// Summed over the steps, each axis rounded up to the quantum.
+  double elements() const { return elements_; }
+  /// How many times over it makes its output.
+  double repeats() const { return repeats_; }
+
+  /// Whether any loop moves along the input. If none does, its slice is all that is read of it.
+  bool sliced(int input) const { return inputs_[input].transfer != OperandNest::Transfer::once; }
+  Handling input(int input, RegionId home, Access access) const;
+  /// The extents of a slot of the input's copy.
+  Shape copy_shape(int input, Access access) const;
+
+  /// All outputs, each written to its own entry of `homes` and staged if that is the caller's memory.
+  Handling outputs(std::span<const RegionId> homes) const;
+  Shape staging_shape(int output) const;
+  Bytes staging_bytes(int output) const;
+  int staging_slots() const;
+
+  /// 0 unless the reduction is streamed.
+  Bytes accumulator_bytes() const;
+  /// The stripe without the reduction's axis.
+  Shape output_stripe() const { return {stripe_.begin(), stripe_.begin() + model_.output_rank}; }
+
+ private:
+  /// Counts are in elements.
+  struct Reads {
+    Shape slice;
+    double read = 1;
+    double slices = 1;
+    double sliced = 1;
+    double largest = 1;
+    OperandNest::Transfer transfer = OperandNest::Transfer::once;
+  };
+
+  void add_loop(const Tiling& tiling, bool rolls);
+  void add_reads(int input, const Tiling& tiling, bool rolls, double steps);
+
+  const PartModel& model_;
+  Shape stripe_;
+  double steps_ = 1;
+  double elements_ = 1;
+  double repeats_ = 1;
+  double partial_steps_ = 1;  ///< That make one box of output.
+  PerOperand<Reads> inputs_;
+};
+
+}  // namespace sluice::detail
