@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sluice/dataflow.h"
+#include "sluice/schedule.h"
+#include "sluice/system.h"
+
+namespace sluice {
+
+/// Some parts of a graph, as a graph of their own. What crosses the cut is among its inputs and outputs.
+struct Subgraph {
+  Graph graph;
+  std::vector<TensorId> tensors;  ///< For each of its tensors, the id in the whole graph.
+};
+
+/// Parts that one device runs in one go.
+struct Partition {
+  int backend = 0;
+  int device = 0;                 ///< See System::device_backends.
+  bool replicated = false;        ///< Every device has a copy, and any of them can run it.
+  PartSet parts;                  ///< Part i of the schedule's graph is `parts[i]` of the whole.
+  std::vector<TensorId> tensors;  ///< The same for tensors.
+  Footprint footprint;
+  Schedule schedule;
+  Cycles compute_cycles = 0;
+  Cycles transfer_cycles = 0;  ///< Its launch, and the journeys of its inputs and outputs.
+
+  Cycles cycles() const { return compute_cycles + transfer_cycles; }
+};
+
+struct DeviceUse {
+  Bytes memory = 0;  ///< The footprints of its partitions.
+  Bytes arena = 0;   ///< The largest of theirs.
+  Cycles cycles = 0;
+  int parts = 0;
+};
+
+struct PlacedTable {
+  Table table;
+  int device = 0;
+};
+
+/// What runs where.
+struct Partitioning {
+  std::shared_ptr<const Graph> graph;
+  std::shared_ptr<const System> system;
+  Strategy strategy = Strategy::fastest;  ///< Never `automatic`.
+  std::optional<Shortfall> shortfall;     ///< If set, there are no partitions.
+  std::vector<Partition> partitions;      ///< Each comes after those that it waits for.
+  std::vector<PlacedTable> tables;        ///< With Strategy::tables.
+  /// The search left out nothing that the strategy allows: no limit or stop request cut it short.
+  bool exact = true;
+  std::int64_t candidates = 0;  ///< The sets of parts that were considered,
+  std::int64_t estimates = 0;   ///< and those that the planner or the callback was asked about.
+
+  explicit operator bool() const { return !shortfall; }
+
+  /// For one request, with the partitions run one after another.
+  Cycles cycles() const;
+  /// Between two requests when all devices work at once: the cycles of the busiest.
+  Cycles interval() const;
+  /// One per device.
+  std::vector<DeviceUse> devices() const;
+  /// The most bytes that wait in the host's memory between one partition and the next.
+  Bytes handover() const;
+};
+
+/// Throws ScheduleError unless each part runs once, on a back end that can run it; each partition follows
+/// those that it reads from; its figures are true; its schedule is for its parts and survives `verify`; and
+/// every arena and device is within its size.
+void verify(const Partitioning& partitioning);
+
+}  // namespace sluice
