@@ -125,15 +125,41 @@ TEST_CASE("bad requests are refused") {
   CHECK_THROWS_AS(allocate(Requests{buffer(0, 1, INT64_MAX), buffer(0, 1, INT64_MAX)}), InputError);
 }
 
-TEST_CASE("groups with any offsets get valid addresses and a true bound") {
-  for (unsigned seed = 0; seed < 1000; ++seed) {
-    CAPTURE(seed);
-    const Requests requests = random_requests(seed, {5, 6, 4, 2, 3, 3});
-    const Allocation result = checked(requests);
-    CHECK_FALSE(fits(requests, result.lower_bound - 1));
+TEST_CASE("the search finds the least arena and proves it, as brute force does") {
+  int above_peak = 0;
+  int above_greedy = 0;
+  for (const Mix& mix : {Mix{7, 7, 4}, Mix{6, 5, 4, 3}, Mix{5, 6, 4, 1, 3}, Mix{5, 6, 4, 2, 3, 3}}) {
+    for (unsigned seed = 0; seed < 500; ++seed) {
+      CAPTURE(seed);
+      const Requests requests = random_requests(seed, mix);
+      const Allocation least = checked(requests, {.effort = 10'000'000});
+      CHECK(least.proven_least());
+      if (least.arena > least.peak) CHECK_FALSE(fits(requests, least.arena - 1));
+      CHECK(checked(requests, {.capacity = least.arena, .effort = 10'000'000}).arena == least.arena);
+      above_peak += least.arena > least.peak;
+      above_greedy += checked(requests, {.effort = 0}).arena > least.arena;
+    }
   }
-  for (unsigned seed = 0; seed < 20; ++seed)
-    checked(random_requests(seed, {100, 70, 99, 8, 3, 50}), {.effort = 999});
+  CHECK(above_peak > 100);
+  CHECK(above_greedy > 100);
+}
+
+TEST_CASE("a search that is cut short gives valid addresses, the same each time") {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const Requests requests = random_requests(seed, {100, 70, 99, 8, 3, 50});
+    CHECK(checked(requests, {.effort = 999}).addresses == allocate(requests, {.effort = 999}).addresses);
+  }
+}
+
+TEST_CASE("a stop request or a time limit leaves the greedy result") {
+  const Requests requests = random_requests(1, {100, 70, 99, 8, 3, 50});
+  const Allocation greedy = checked(requests, {.effort = 0});
+  std::stop_source source;
+  source.request_stop();
+  CHECK(checked(requests, {.effort = INT64_MAX, .stop = source.get_token()}).addresses == greedy.addresses);
+  CHECK(checked(requests, {.effort = INT64_MAX, .time_limit = std::chrono::seconds(-1)}).arena ==
+        greedy.arena);
+  CHECK_FALSE(greedy.proven_least());
 }
 
 }  // namespace
