@@ -1,7 +1,72 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "sluice/files.h"
+#include "sluice/run.h"
+#include "sluice/sizes.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/problem.h"
 
 namespace sluice::cli {
+namespace {
 
-void add_run_command(CLI::App& /*app*/) {}
+struct RunOptions {
+  ScheduleOptions schedule;
+  std::vector<std::string> inputs;
+  std::string folder;
+};
+
+Array read_array(const std::string& path) {
+  const std::string file = read_file(path);
+  try {
+    return parse_npy(file);
+  } catch (const InputError& error) {
+    throw InputError(path, ": ", error.what());
+  }
+}
+
+void run_model(const RunOptions& options) {
+  std::vector<Array> inputs;
+  for (const std::string& path : options.inputs) inputs.push_back(read_array(path));
+  const Schedule schedule = obtain_schedule(options.schedule);
+  const Graph& graph = *schedule.graph;
+  Executor executor(schedule);
+  std::vector<Array> results = executor.run(inputs);
+
+  // Kept tensors follow the outputs.
+  std::vector<TensorId> tensors = graph.outputs;
+  for (TensorId id = 0; id < graph.tensors.size(); ++id) {
+    if (!graph.tensors[id].kept || std::ranges::count(graph.outputs, id) > 0) continue;
+    tensors.push_back(id);
+    results.push_back(executor.read(id));
+  }
+  std::vector<OutputFile> files;
+  for (const Array& result : results) {
+    files.push_back(
+        {std::filesystem::path(options.folder) / fmt::format("{}.npy", files.size()), to_npy(result)});
+  }
+  write_files(files);
+
+  fmt::print("Ran in an arena of {} B.\n", format_count(schedule.arena()));
+  for (int i = 0; i < files.size(); ++i) {
+    fmt::print("{}  {} {}  {}\n", files[i].path.string(), to_string(results[i].type),
+               to_string(results[i].shape), graph.tensors[tensors[i]].name);
+  }
+}
+
+}  // namespace
+
+void add_run_command(CLI::App& app) {
+  const auto options = std::make_shared<RunOptions>();
+  CLI::App& command = *app.add_subcommand("run", "Run a schedule on this processor, in exactly its arena");
+  add_schedule_options(command, options->schedule);
+  command.add_option("--input", options->inputs, "A .npy file for each of the model's inputs, in order")
+      ->type_name("X.npy");
+  command.add_option("--output-dir", options->folder, "Where to write 0.npy, 1.npy, ...")
+      ->type_name("DIR")
+      ->required();
+  command.callback([options] { run_model(*options); });
+}
 
 }  // namespace sluice::cli

@@ -1,0 +1,29 @@
+/* Elementwise arithmetic on two integers. */
+#ifndef SL_BINARY_H
+#define SL_BINARY_H
+
+#include "fixed_point.h"
+
+static inline sl_sum sl_combine(const sl_binary_params* binary, int32_t a, int32_t b) {
+  if (binary->operation == SL_MULTIPLY) return sl_rescale(a * b, binary->result);
+  if (binary->operation == SL_PRELU)
+    return a >= 0 ? sl_rescale(a, binary->left) : sl_rescale(a * b, binary->result);
+  a = sl_rescale(a * (INT32_C(1) << binary->headroom), binary->left);
+  b = sl_rescale(b * (INT32_C(1) << binary->headroom), binary->right);
+  switch (binary->operation) {
+    case SL_ADD:
+      return sl_rescale(a + b, binary->result);
+    case SL_SUBTRACT:
+      return sl_rescale(a - b, binary->result);
+    case SL_MINIMUM:
+      return sl_rescale(a < b ? a : b, binary->result);
+    case SL_MAXIMUM:
+      return sl_rescale(a > b ? a : b, binary->result);
+    default:
+      return sl_rescale((a - b) * (a - b), binary->result);
+  }
+}
+
+#include "binary_walk.h"
+
+#endif

@@ -1,0 +1,36 @@
+/* The numbers of int8 and uint8 kernels. Weights of either type are stored as int8. */
+#ifndef SL_NUMBERS_8_H
+#define SL_NUMBERS_8_H
+
+#include "params.h"
+
+typedef int16_t sl_value;
+typedef int8_t sl_weight;
+typedef int32_t sl_sum;
+
+/* Flipping the top bit of an int8 makes it a uint8, so one loop reads both. */
+typedef struct {
+  uint8_t flip;
+  int16_t zero;
+} sl_coding;
+
+static inline sl_coding sl_coding_of(const sl_layout* layout) {
+  const uint8_t flip = layout->is_signed ? 128 : 0;
+  const sl_coding coding = {flip, (int16_t)(layout->zero_point + flip)};
+  return coding;
+}
+
+static inline sl_value sl_get(const uint8_t* run, int32_t i, sl_coding coding) {
+  return (sl_value)((uint8_t)(run[i] ^ coding.flip) - coding.zero);
+}
+
+static inline void sl_put(uint8_t* run, int32_t i, int32_t stored) { run[i] = (uint8_t)stored; }
+
+#include "integers.h"
+
+static inline sl_sum sl_scaled_filter(sl_sum sum, const sl_filter_params* filter, int32_t index) {
+  const sl_scale scale = {filter->multipliers[index], filter->shifts[index]};
+  return sl_rescale(sum, scale);
+}
+
+#endif
