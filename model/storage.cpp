@@ -4,9 +4,26 @@
 #include <numeric>
 
 namespace sluice {
+namespace {
 
-Shape storage_granule(const Tensor& tensor, const Target& /*target*/) {
-  return Shape(tensor.shape.size(), 1);
+Bytes scaled(Bytes bytes, double ratio) {
+  return static_cast<Bytes>(std::ceil(static_cast<double>(bytes) * ratio));
+}
+
+}  // namespace
+
+Layout layout_of(const Tensor& tensor, const Target& /*target*/) {
+  const bool constant = tensor.role == Role::constant;
+  Layout layout = tensor.layout.value_or(Layout{});
+  if (layout.plain() || tensor.shape.empty()) return {};
+  if (constant && !tensor.layout && tensor.shape.size() == 1) return {};
+  if (layout.c0 == 0) layout.c0 = tensor.type == DataType::int8 || tensor.type == DataType::uint8 ? 32 : 16;
+  return layout;
+}
+
+Shape storage_granule(const Tensor& tensor, const Target& target) {
+  const Layout layout = layout_of(tensor, target);
+  return layout.plain() ? Shape(tensor.shape.size(), 1) : Arrangement(tensor.shape, layout).granule();
 }
 
 Shape stripe_granule(const Tensor& tensor, const Target& target) {
@@ -22,14 +39,49 @@ Shape rounded(Shape box, const Shape& granule) {
 
 Bytes buffer_bytes(const Tensor& tensor, std::int64_t elements, const Target& target, double compression) {
   Bytes bytes = elements * element_bytes(tensor.type);
+  if (const Layout layout = layout_of(tensor, target); layout.pads_beyond_axes() && elements > 0) {
+    // Each element takes its share of the padding that no axis accounts for.
+    const Arrangement arrangement(tensor.shape, layout);
+    const std::int64_t whole =
+        std::max<std::int64_t>(volume(rounded(tensor.shape, arrangement.granule())), 1);
+    bytes = scaled(std::max(arrangement.elements(), whole) * element_bytes(tensor.type),
+                   static_cast<double>(elements) / static_cast<double>(whole));
+  }
   if (const double ratio = tensor.compression * compression; tensor.role == Role::constant && ratio != 1) {
-    bytes = static_cast<Bytes>(std::ceil(static_cast<double>(bytes) * ratio));
+    bytes = scaled(bytes, ratio);
   }
   return round_up(bytes, target.alignment);
 }
 
 Bytes whole_bytes(const Tensor& tensor, const Target& target) {
   return buffer_bytes(tensor, volume(rounded(tensor.shape, storage_granule(tensor, target))), target);
+}
+
+Sharing sharing(const Graph& graph, const Part& part, const Target& target) {
+  if (part.sharing == Sharing::none || part.outputs.empty()) return Sharing::none;
+  const Tensor& first = graph.tensors[part.outputs[0]];
+  const Layout wanted = part.sharing == Sharing::view ? Layout{} : layout_of(first, target);
+  for (const auto* operands : {&part.inputs, &part.outputs}) {
+    for (const TensorId id : *operands) {
+      const Tensor& tensor = graph.tensors[id];
+      const bool shares =
+          part.sharing == Sharing::view || (tensor.role == Role::activation && tensor.shape == first.shape);
+      if (shares && layout_of(tensor, target) != wanted) return Sharing::none;
+    }
+  }
+  return part.sharing;
+}
+
+bool rows_outermost(const Tensor& tensor, const Target& target) {
+  const Layout layout = layout_of(tensor, target);
+  if (layout.plain()) return true;
+  const auto rows =
+      std::find_if(tensor.shape.begin(), tensor.shape.end(), [](auto extent) { return extent > 1; });
+  if (rows == tensor.shape.end()) return true;
+  Shape row = tensor.shape;
+  row[rows - tensor.shape.begin()] = 1;
+  const Arrangement arrangement(tensor.shape, layout);
+  return arrangement.contiguous(row) * *rows == arrangement.elements();
 }
 
 }  // namespace sluice

@@ -4,6 +4,10 @@
 
 namespace sluice {
 
+/// The tensor's own layout, or else the target's for its role, with c0 settled. The target's leaves alone
+/// constants of one axis, such as a bias.
+Layout layout_of(const Tensor& tensor, const Target& target);
+
 /// The multiples that a buffer's extents are rounded up to, per axis of the tensor.
 Shape storage_granule(const Tensor& tensor, const Target& target);
 
@@ -19,5 +23,15 @@ Bytes buffer_bytes(const Tensor& tensor, std::int64_t elements, const Target& ta
 
 /// The aligned bytes of the whole tensor.
 Bytes whole_bytes(const Tensor& tensor, const Target& target);
+
+/// What the layouts of its tensors leave of Part::sharing.
+Sharing sharing(const Graph& graph, const Part& part, const Target& target);
+
+/// Whether each row (a position on the first axis longer than 1) is one span of bytes, after the row before.
+bool rows_outermost(const Tensor& tensor, const Target& target);
+
+/// The cost model's cost of the part, with what its kernel and its tensors' layouts add: stripes round up to
+/// whole blocks, padding moves with the data, and bursts end where a box stops being contiguous.
+std::unique_ptr<PartCost> part_cost(const Graph& graph, const Part& part, const Target& target);
 
 }  // namespace sluice

@@ -2,12 +2,13 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sluice/shape.h"
+#include "sluice/layout.h"
 
 namespace sluice {
 
@@ -68,7 +69,18 @@ struct Tensor {
   bool external = false;
   Quantization quantization;
   Contents contents;
-  std::int64_t host_id = -1;  ///< Carried along, never read.
+  std::int64_t host_id = -1;     ///< Carried along, never read.
+  std::optional<Layout> layout;  ///< None leaves it to the target.
+  /// For a graph input or output that the source model orders otherwise, as ONNX does its images: axis i
+  /// there is axis `source_axes[i]` here. Empty if they agree.
+  PerAxis<int> source_axes;
 };
+
+/// The tensor's shape in the source model.
+Shape source_shape(const Tensor& tensor);
+
+/// Reorder all of a tensor's elements, from and to row-major in the source model's axes.
+std::vector<std::byte> from_source_order(const Tensor& tensor, std::span<const std::byte> elements);
+std::vector<std::byte> to_source_order(const Tensor& tensor, std::span<const std::byte> elements);
 
 }  // namespace sluice
