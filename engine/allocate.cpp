@@ -16,6 +16,7 @@ using allocation::Verdict;
 Bytes granule_of(const Problem& problem) {
   Bytes granule = 0;
   for (const auto& bar : problem.bars) granule = std::gcd(granule, std::gcd(bar.size, bar.offset));
+  for (const auto& item : problem.items) granule = std::gcd(granule, item.pin.value_or(0));
   if (std::ranges::any_of(problem.items, [&](const auto& item) { return granule % item.alignment != 0; })) {
     for (const auto& item : problem.items) granule = std::gcd(granule, item.alignment);
   }
@@ -49,11 +50,14 @@ void close_gap(const Problem& problem, Placement& best, Bytes& lower_bound,
 
 Allocation allocate(std::span<const AllocationRequest> requests, const AllocationOptions& options) {
   const Problem problem(requests);
-  Placement best = place_greedily(problem, std::max(problem.peak, options.capacity.value_or(0)));
   Bytes lower_bound = problem.peak;
+  for (const auto& item : problem.items)
+    lower_bound = std::max(lower_bound, item.pin.value_or(0) + item.height);
+  Placement best = place_greedily(problem, std::max(lower_bound, options.capacity.value_or(0)));
   if (best.arena > lower_bound) close_gap(problem, best, lower_bound, options);
 
-  Allocation result{std::vector<Bytes>(requests.size()), best.arena, problem.peak, lower_bound};
+  Allocation result{{}, best.arena, problem.peak, lower_bound};
+  for (const AllocationRequest& request : requests) result.addresses.push_back(request.address.value_or(0));
   for (int i = 0; i < problem.items.size(); ++i)
     result.addresses[problem.items[i].request] = best.addresses[i];
   return result;

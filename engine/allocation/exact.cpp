@@ -17,10 +17,9 @@ Range hull(Range a, Range b) { return {std::min(a.begin, b.begin), std::max(a.en
 /// sections that have overflowed most.
 class Search {
  public:
-  Search(const Problem& problem, std::span<const std::optional<Bytes>> pinned, Bytes capacity,
-         std::int64_t patience, Effort& effort)
+  Search(const Problem& problem, Bytes capacity, std::int64_t patience, Effort& effort)
       : problem_(problem),
-        skyline_(problem, pinned, capacity),
+        skyline_(problem, capacity),
         effort_(effort),
         steps_left_(patience * std::ssize(problem.items)),
         random_(static_cast<std::uint32_t>(patience % 65521)),
@@ -169,10 +168,9 @@ class Search {
 
 }  // namespace
 
-Attempt place_exactly(const Problem& problem, std::span<const std::optional<Bytes>> pinned, Bytes capacity,
-                      std::int64_t patience, Effort& effort) {
+Attempt place_exactly(const Problem& problem, Bytes capacity, std::int64_t patience, Effort& effort) {
   if (!Skyline::can_hold(problem)) return {};
-  return Search(problem, pinned, capacity, patience, effort).run();
+  return Search(problem, capacity, patience, effort).run();
 }
 
 }  // namespace sluice::allocation

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "engine/allocation/effort.h"
 #include "engine/allocation/problem.h"
 
@@ -15,7 +13,6 @@ struct Attempt {
 };
 
 /// Decides whether the items that are not pinned fit `capacity`. It gives up after `patience` steps per item.
-Attempt place_exactly(const Problem& problem, std::span<const std::optional<Bytes>> pinned, Bytes capacity,
-                      std::int64_t patience, Effort& effort);
+Attempt place_exactly(const Problem& problem, Bytes capacity, std::int64_t patience, Effort& effort);
 
 }  // namespace sluice::allocation

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/allocation/occupancy.h"
+#include "sluice/error.h"
 
 namespace sluice::allocation {
 namespace {
@@ -47,8 +48,12 @@ Placement place_in_order(const Problem& problem, Occupancy& occupancy, std::span
   for (const int index : order) {
     const Item& item = problem.items[index];
     occupancy.consider(item);
-    Bytes address = occupancy.lowest();
-    if (both_ends && address > 0) {
+    Bytes address = occupancy.lowest(item.pin.value_or(0));
+    if (item.pin && address != *item.pin) {
+      throw InputError("the buffer fixed at ", *item.pin, " (number ", item.request + 1,
+                       ") overlaps an earlier one");
+    }
+    if (both_ends && address > 0 && !item.pin) {
       const std::optional<Bytes> high = occupancy.highest(goal);
       if (high && goal - (*high + item.height) < address) address = *high;
     }
@@ -68,7 +73,8 @@ Placement place_greedily(const Problem& problem, Bytes goal) {
   std::iota(order.begin(), order.end(), 0);
   std::optional<Placement> best;
   for (const Strategy& strategy : strategies) {
-    std::ranges::transform(problem.items, keys.begin(), strategy.key);
+    std::ranges::transform(problem.items, keys.begin(),
+                           [&](const Item& item) { return item.pin ? Key{INT64_MAX} : strategy.key(item); });
     std::ranges::stable_sort(order, [&](int a, int b) { return keys[a] > keys[b]; });
     Placement placement = place_in_order(problem, occupancy, order, strategy.both_ends, problem.peak);
     if (!best || placement.arena < best->arena) best = std::move(placement);

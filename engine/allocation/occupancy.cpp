@@ -71,8 +71,8 @@ void Occupancy::consider(const Item& item) {
   }
 }
 
-Bytes Occupancy::lowest() const {
-  Bytes address = 0;
+Bytes Occupancy::lowest(Bytes from) const {
+  Bytes address = from;
   for (Bytes tried = -1; tried != address;) {
     tried = address;
     for (const auto& [taken, offset, size] : obstacles_) {

@@ -19,7 +19,7 @@ class Occupancy {
 
   /// Chooses the item that `lowest` and `highest` answer for, until the next change.
   void consider(const Item& item);
-  Bytes lowest() const;
+  Bytes lowest(Bytes from) const;
   std::optional<Bytes> highest(Bytes capacity) const;
 
  private:

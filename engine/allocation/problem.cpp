@@ -22,6 +22,12 @@ void check(std::span<const AllocationRequest> requests) {
       room -= bytes;
     };
     take("the alignment", requests[index].alignment, 1);
+    if (const std::optional<Bytes>& address = requests[index].address) {
+      take("the address", *address, 0);
+      if (*address % requests[index].alignment != 0) {
+        throw InputError("allocation request ", index, ": the address ", *address, " is not aligned");
+      }
+    }
     for (const Piece& piece : requests[index].pieces) {
       take("a size", piece.size, 0);
       take("an offset", piece.offset, 0);
@@ -111,8 +117,11 @@ Problem::Problem(std::span<const AllocationRequest> requests) {
     }
     const int count = static_cast<int>(pieces.size()) - first;
     if (count > 0) {
-      items.push_back(
-          {.request = index, .first_bar = first, .bar_count = count, .alignment = request.alignment});
+      items.push_back({.request = index,
+                       .first_bar = first,
+                       .bar_count = count,
+                       .alignment = request.alignment,
+                       .pin = request.address});
     }
   }
   bars = to_bars(pieces);

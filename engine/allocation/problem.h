@@ -26,6 +26,7 @@ struct Item {
   int end = 0;
   Bytes height = 0;  ///< Where its highest bar ends.
   Bytes alignment = 1;
+  std::optional<Bytes> pin;  ///< The address that it must have.
 };
 
 /// One address per item.
@@ -36,7 +37,7 @@ struct Placement {
 
 /// Requests, reduced to what matters for placing them.
 struct Problem {
-  /// Throws InputError for a negative size or offset, an alignment below 1, or more than 2^60 bytes in all.
+  /// Throws InputError for a value out of range, or more than 2^60 bytes in all.
   explicit Problem(std::span<const AllocationRequest> requests);
 
   int sections() const { return static_cast<int>(load.size()); }

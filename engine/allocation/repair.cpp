@@ -22,11 +22,11 @@ Verdict replace_window(const Problem& problem, Placement& placement, Range windo
                        std::int64_t patience, Effort& effort) {
   std::vector<int> members;
   std::vector<AllocationRequest> requests;
-  std::vector<std::optional<Bytes>> pinned;
   for (int index = 0; index < problem.items.size(); ++index) {
     const Item& item = problem.items[index];
     if (item.end <= window.begin || item.begin >= window.end) continue;
-    AllocationRequest request{.alignment = item.alignment};
+    AllocationRequest request{.alignment = item.alignment, .address = item.pin};
+    if (item.begin < window.begin || item.end > window.end) request.address = placement.addresses[index];
     for (const Bar& bar : problem.bars_of(item)) {
       const Range inside{std::max<int>(bar.begin, window.begin), std::min<int>(bar.end, window.end)};
       if (!inside.empty()) request.pieces.push_back({inside, bar.size, bar.offset});
@@ -34,11 +34,9 @@ Verdict replace_window(const Problem& problem, Placement& placement, Range windo
     if (request.pieces.empty()) continue;
     members.push_back(index);
     requests.push_back(std::move(request));
-    pinned.emplace_back();
-    if (item.begin < window.begin || item.end > window.end) pinned.back() = placement.addresses[index];
   }
   if (!effort.spend(std::ssize(members) / 4 + std::ssize(problem.items) / 1024)) return Verdict::unknown;
-  const Attempt attempt = place_exactly(Problem(requests), pinned, capacity, patience, effort);
+  const Attempt attempt = place_exactly(Problem(requests), capacity, patience, effort);
   for (int i = 0; i < attempt.addresses.size(); ++i) placement.addresses[members[i]] = attempt.addresses[i];
   return attempt.verdict;
 }
@@ -56,7 +54,7 @@ Verdict repair(const Problem& problem, Placement& placement, Bytes capacity, std
       for (int i = 0; i < reach && crossings[window.begin] > 0; ++i) --window.begin;
       for (int i = 0; i < reach && crossings[window.end] > 0; ++i) ++window.end;
       verdict = replace_window(problem, placement, window, capacity, patience, effort);
-      // With nothing pinned, the verdict holds for the whole problem.
+      // With nothing held at the edges, the verdict holds for the whole problem.
       if (crossings[window.begin] == 0 && crossings[window.end] == 0) break;
       if (verdict == Verdict::impossible) verdict = Verdict::unknown;
       if (effort.left() == 0) break;

@@ -21,7 +21,7 @@ bool Skyline::can_hold(const Problem& problem) {
   return entries <= max_entries;
 }
 
-Skyline::Skyline(const Problem& problem, std::span<const std::optional<Bytes>> pinned, Bytes capacity)
+Skyline::Skyline(const Problem& problem, Bytes capacity)
     : problem_(problem),
       capacity_(capacity),
       states_(problem.items.size()),
@@ -29,8 +29,8 @@ Skyline::Skyline(const Problem& problem, std::span<const std::optional<Bytes>> p
       sections_(problem.sections()) {
   for (int index = 0; index < problem.items.size(); ++index) {
     const Item& item = problem.items[index];
-    if (pinned[index]) states_[index] = {.address = *pinned[index], .placed = 1};
-    overhangs_ |= pinned[index] || item.bar_count > 1 || problem.bars[item.first_bar].offset > 0;
+    if (item.pin) states_[index] = {.address = *item.pin, .placed = 1};
+    overhangs_ |= item.pin || item.bar_count > 1 || problem.bars[item.first_bar].offset > 0;
     for (int id = item.first_bar; id < item.first_bar + item.bar_count; ++id) {
       const Bar& bar = problem.bars[id];
       for (int section = bar.begin; section < bar.end; ++section) {

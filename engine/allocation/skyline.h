@@ -40,8 +40,7 @@ class Skyline {
   /// Whether the lists of bars that meet each other are of a size worth building.
   static bool can_hold(const Problem& problem);
 
-  /// `pinned` has one entry per item: the address that it must keep, if any.
-  Skyline(const Problem& problem, std::span<const std::optional<Bytes>> pinned, Bytes capacity);
+  Skyline(const Problem& problem, Bytes capacity);
 
   const std::vector<Section>& sections() const { return sections_; }
   bool placed(int item) const { return states_[item].placed != 0; }

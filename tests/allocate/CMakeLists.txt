@@ -1,1 +1,1 @@
-sluice_test(allocate)
+sluice_test(allocate sluice::buffers)

@@ -4,7 +4,9 @@
 
 #include <random>
 
-#include "sluice/error.h"
+#include "sluice/buffer_table.h"
+#include "sluice/files.h"
+#include "tests/support/shared_files.h"
 
 namespace sluice {
 namespace {
@@ -119,6 +121,17 @@ TEST_CASE("bytes that pieces of one request share count once") {
   CHECK(result.arena == 100);
 }
 
+TEST_CASE("decided addresses are kept") {
+  Requests requests{buffer(0, 2, 4), buffer(1, 3, 3), buffer(0, 3, 2), buffer(2, 3, 4)};
+  requests[2].address = 3;
+  const Allocation result = checked(requests);
+  CHECK(result.addresses == std::vector<Bytes>{5, 0, 3, 5});
+  CHECK(result.proven_least());
+  requests[0].address = 0;
+  CHECK_THROWS_WITH_AS(allocate(requests), "the buffer fixed at 3 (number 3) overlaps an earlier one",
+                       InputError);
+}
+
 TEST_CASE("bad requests are refused") {
   CHECK_THROWS_AS(allocate(Requests{buffer(0, 1, -1)}), InputError);
   CHECK_THROWS_AS(allocate(Requests{buffer(0, 1, 1, 0)}), InputError);
@@ -142,6 +155,16 @@ TEST_CASE("the search finds the least arena and proves it, as brute force does")
   }
   CHECK(above_peak > 100);
   CHECK(above_greedy > 100);
+}
+
+TEST_CASE("MiniMalloc's hard problems fit their capacity") {
+  for (const char name : std::string_view("ABCDEFGHIJK")) {
+    const auto path = testing::shared_file("corpus/allocation/" + std::string{name} + ".1048576.csv");
+    if (!path) return;
+    CAPTURE(name);
+    const Requests requests = parse_buffer_table(read_text_file(*path), path->string()).requests;
+    CHECK(checked(requests, {.capacity = 1 << 20, .effort = 1'000'000}).arena <= 1 << 20);
+  }
 }
 
 TEST_CASE("a search that is cut short gives valid addresses, the same each time") {

@@ -22,12 +22,13 @@ struct Piece {
 struct AllocationRequest {
   std::vector<Piece> pieces;
   Bytes alignment = 1;
+  std::optional<Bytes> address;  ///< Set if it is already decided.
 };
 
 struct AllocationOptions {
   /// Any arena of at most this size will do. Without it, the least is sought.
   std::optional<Bytes> capacity;
-  /// The most nodes that the exact search visits. Unlike a time limit, it gives the same result everywhere.
+  /// The most steps that the exact search takes. Unlike a time limit, it gives the same result everywhere.
   std::int64_t effort = 20'000;
   std::optional<std::chrono::duration<double>> time_limit;
   std::stop_token stop;
@@ -43,6 +44,7 @@ struct Allocation {
 };
 
 /// Gives addresses such that pieces of different requests never share a byte at the same time.
+/// Throws InputError for a negative size, or for decided addresses that collide or are misaligned.
 Allocation allocate(std::span<const AllocationRequest> requests, const AllocationOptions& options = {});
 
 }  // namespace sluice

@@ -1,0 +1,1 @@
+sluice_library(buffers sluice::engine sluice::io)
