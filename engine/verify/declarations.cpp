@@ -9,7 +9,8 @@ bool exists(std::int64_t index, const auto& list) { return index >= 0 && index <
 
 void check_reuse(const Schedule& schedule, int number) {
   const Graph& graph = *schedule.graph;
-  const Capabilities& can = schedule.target->capabilities;
+  const Target& target = *schedule.target;
+  const Capabilities& can = target.capabilities;
   const Plan& plan = schedule.plans[number];
   const Part& part = last_part(schedule, plan);
   const auto require = [&](bool holds, const char* what) {
@@ -18,12 +19,18 @@ void check_reuse(const Schedule& schedule, int number) {
   if (plan.reuse == Reuse::none) return;
   if (plan.reuse == Reuse::view) {
     require(can.views, "the target has no views");
-    return require(plan.stages.size() == 1 && part.sharing == Sharing::view, "it cannot be a view");
+    return require(plan.stages.size() == 1 && sharing(graph, part, target) == Sharing::view,
+                   "it cannot be a view");
   }
   require(exists(plan.reused, graph.tensors) && part.outputs.size() == 1, "it has no tensor to reuse");
-  if (plan.reuse == Reuse::overwrite) return require(can.overwrite, "the target cannot overwrite inputs");
+  if (plan.reuse == Reuse::overwrite) {
+    require(can.overwrite, "the target cannot overwrite inputs");
+    return require(rows_outermost(graph.tensors[plan.reused], target) &&
+                       rows_outermost(graph.tensors[part.outputs[0]], target),
+                   "its layouts do not keep rows together, so it cannot overwrite an input");
+  }
   require(can.in_place, "the target cannot run parts in place");
-  require(plan.stages.size() == 1 && part.sharing == Sharing::in_place &&
+  require(plan.stages.size() == 1 && sharing(graph, part, target) == Sharing::in_place &&
               graph.tensors[plan.reused].shape == graph.tensors[part.outputs[0]].shape,
           "it cannot run in place");
 }

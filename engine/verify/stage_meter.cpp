@@ -1,6 +1,7 @@
 #include "engine/verify/stage_meter.h"
 
 #include "sluice/error.h"
+#include "sluice/storage.h"
 
 namespace sluice::replay {
 namespace {
@@ -24,7 +25,7 @@ StageMeter::StageMeter(const Graph& graph, const Part& part, const Target& targe
     : graph_(graph),
       part_(part),
       target_(target),
-      cost_(target.cost_model->cost(graph, part, target)),
+      cost_(part_cost(graph, part, target)),
       space_(graph.space(part)),
       quantum_(cost_->quantum()),
       scratch_(part.scratch + cost_->scratch()),
