@@ -98,15 +98,8 @@ TensorId Builder::depthwise_conv2d(TensorId image, const Convolution& convolutio
 TensorId Builder::transposed_conv2d(TensorId image, const Convolution& convolution) {
   const std::int64_t depth = image_shape(image)[3];
   const std::int64_t channels = convolution.channels == 0 ? depth : convolution.channels;
-  Window window = convolution.window;
-  if (convolution.padding == Padding::same) {
-    // The padding of the convolution that this one undoes. It depends only on size modulo stride.
-    window = same_padding(window, {1, window.stride[0], window.stride[1], 1});
-    for (int i = 0; i < 2; ++i) {
-      const std::int64_t span = (window.kernel[i] - 1) * window.dilation[i] + 1;
-      window.padding[i + 2] = span - window.stride[i] - window.padding[i];
-    }
-  }
+  const Window window =
+      convolution.padding == Padding::same ? same_transposed_padding(convolution.window) : convolution.window;
   return weighted({.kind = Op::transposed_conv2d,
                    .window = window,
                    .groups = convolution.groups,

@@ -2,21 +2,9 @@
 
 #include "model/operators/operands.h"
 
-namespace sluice::operators {
+namespace sluice {
+namespace operators {
 namespace {
-
-Shape broadcast(const Shape& left, const Shape& right) {
-  Shape shape = left.size() >= right.size() ? left : right;
-  const Shape& shorter = left.size() >= right.size() ? right : left;
-  for (int i = 0; i < shorter.size(); ++i) {
-    std::int64_t& extent = shape[shape.size() - shorter.size() + i];
-    if (extent == 1) extent = shorter[i];
-    if (shorter[i] != 1 && shorter[i] != extent) {
-      throw InputError("the shapes ", to_string(left), " and ", to_string(right), " do not broadcast");
-    }
-  }
-  return shape;
-}
 
 Propagator broadcast_propagator(const Shape& input, const Shape& output) {
   Propagator propagator;
@@ -32,18 +20,7 @@ Shape same_shape(const Operands& in) { return in.shape(0); }
 
 Shape binary_shape(const Operands& in) { return broadcast(in.shape(0), in.shape(1)); }
 
-void describe_elementwise(const Operands& in, Part& part) {
-  const Tensor& output = in.output(part);
-  bool same_shape = false;
-  bool same_width = true;
-  for (int i = 0; i < in.count(); ++i) {
-    part.propagators.push_back(broadcast_propagator(in.shape(i), output.shape));
-    if (in.shape(i) != output.shape) continue;
-    same_shape = true;
-    same_width = same_width && element_bytes(in.tensor(i).type) == element_bytes(output.type);
-  }
-  if (same_shape && same_width) part.sharing = Sharing::in_place;
-}
+void describe_each(const Operands& in, Part& part) { describe_elementwise(in.graph, part); }
 
 Shape fully_connected_shape(const Operands& in) {
   const Shape& weights = in.shape(1);
@@ -174,11 +151,43 @@ void describe_softmax(const Operands& in, Part& part) {
 
 }  // namespace
 
-const Rule unary_rule{1, 1, same_shape, describe_elementwise};
-const Rule binary_rule{2, 2, binary_shape, describe_elementwise};
+const Rule unary_rule{1, 1, same_shape, describe_each};
+const Rule binary_rule{2, 2, binary_shape, describe_each};
 const Rule fully_connected_rule{2, 3, fully_connected_shape, describe_fully_connected, true};
 const Rule matmul_rule{2, 2, matmul_shape, describe_matmul};
 const Rule reduce_rule{1, 1, reduced_shape, describe_reduce, true};
 const Rule softmax_rule{1, 1, same_shape, describe_softmax};
 
-}  // namespace sluice::operators
+}  // namespace operators
+
+Shape broadcast(const Shape& left, const Shape& right) {
+  Shape shape = left.size() >= right.size() ? left : right;
+  const Shape& shorter = left.size() >= right.size() ? right : left;
+  for (int i = 0; i < shorter.size(); ++i) {
+    std::int64_t& extent = shape[shape.size() - shorter.size() + i];
+    if (extent == 1) extent = shorter[i];
+    if (shorter[i] != 1 && shorter[i] != extent) {
+      throw InputError("the shapes ", to_string(left), " and ", to_string(right), " do not broadcast");
+    }
+  }
+  return shape;
+}
+
+void describe_elementwise(const Graph& graph, Part& part) {
+  operators::require(part.outputs.size() == 1, "an elementwise part has one output");
+  const Tensor& output = graph.tensors[part.outputs[0]];
+  bool same_shape = false;
+  bool same_width = true;
+  part.propagators.clear();
+  for (const TensorId id : part.inputs) {
+    const Tensor& input = graph.tensors[id];
+    operators::require_output(output.shape, broadcast(input.shape, output.shape));
+    part.propagators.push_back(operators::broadcast_propagator(input.shape, output.shape));
+    if (input.shape != output.shape) continue;
+    same_shape = true;
+    same_width = same_width && element_bytes(input.type) == element_bytes(output.type);
+  }
+  part.sharing = same_shape && same_width ? Sharing::in_place : Sharing::none;
+}
+
+}  // namespace sluice

@@ -31,9 +31,12 @@ AxisMap lowest_terms(AxisMap map) {
 void describe_bias(const Operands& in, std::int64_t channels, int channel_axis, Part& part) {
   if (in.count() < 3) return;
   const Shape& bias = in.shape(2);
-  require(volume(bias) == channels, "the bias has ", volume(bias), " elements for ", channels, " channels");
+  const bool packed = bias.size() == 2 && bias[0] == channels;  // A record per channel, as NPUs keep it.
+  require(packed || volume(bias) == channels, "the bias has ", volume(bias), " elements for ", channels,
+          " channels");
   Propagator& propagator = part.propagators.emplace_back(bias.size());
-  if (!bias.empty() && bias.back() == channels) propagator.back() = {channel_axis};
+  const auto axis = std::find(bias.begin(), bias.end(), channels);
+  if (axis != bias.end()) propagator[axis - bias.begin()] = {channel_axis};
 }
 
 int accumulator_bytes(const Tensor& input) {

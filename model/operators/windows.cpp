@@ -239,4 +239,23 @@ Window same_padding(Window window, const Shape& image) {
   return window;
 }
 
+Window same_transposed_padding(const Window& window) {
+  // The padding of the convolution that this one undoes. It depends only on size modulo stride.
+  const auto [height, width] = window.stride;
+  operators::check_window(window, {1, 1, 1, 1});
+  return padded_to_fit(same_padding(window, {1, height, width, 1}), {1, 1, 1, 1}, height, width);
+}
+
+Window padded_to_fit(Window window, const Shape& image, std::int64_t height, std::int64_t width) {
+  operators::check_window(window, image);
+  for (int i = 0; i < 2; ++i) {
+    const std::int64_t size = i == 0 ? height : width;
+    operators::require(std::min(size, image[i + 1]) >= 1 && std::max(size, image[i + 1]) <= max_extent,
+                       "the size of axis ", i + 1, " is out of range");
+    const std::int64_t full = (image[i + 1] - 1) * window.stride[i] + operators::span_of(window, i);
+    window.padding[i + 2] = full - window.padding[i] - size;
+  }
+  return window;
+}
+
 }  // namespace sluice

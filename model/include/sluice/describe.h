@@ -27,7 +27,19 @@ std::optional<Shape> infer_shape(const Graph& graph, const Operator& op, std::sp
 /// the part, if attributes and shapes disagree.
 void describe(const Graph& graph, Part& part);
 
+/// Describes a part of any kind that works element by element, on any number of inputs that broadcast.
+void describe_elementwise(const Graph& graph, Part& part);
+
+/// NumPy's broadcasting. Throws InputError if the shapes do not suit.
+Shape broadcast(const Shape& left, const Shape& right);
+
 /// The window, padded as TensorFlow's SAME pads an NHWC image: the odd position goes last.
 Window same_padding(Window window, const Shape& image);
+
+/// The same for a transposed convolution, whose output is then its input times its stride.
+Window same_transposed_padding(const Window& window);
+
+/// The window of a transposed convolution, with the padding at the end that gives this output size.
+Window padded_to_fit(Window window, const Shape& image, std::int64_t height, std::int64_t width);
 
 }  // namespace sluice

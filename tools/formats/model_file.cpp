@@ -1,0 +1,125 @@
+#include "sluice/model_file.h"
+
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include "sluice/files.h"
+#include "sluice/simplify.h"
+#include "tools/formats/readers.h"
+#ifdef SLUICE_WITH_ONNX
+#include "sluice/onnx.h"
+#endif
+
+namespace sluice {
+namespace {
+
+constexpr int most_listed = 12;
+
+std::string listed(std::vector<std::string> items) {
+  if (items.size() > most_listed) {
+    items[most_listed] = fmt::format("and {} more", items.size() - most_listed);
+    items.resize(most_listed + 1);
+  }
+  return fmt::to_string(fmt::join(items, ", "));
+}
+
+void mark_tensors(Graph& graph, const ReadOptions& options) {
+  for (const std::string& name : options.keep) {
+    const auto tensor = std::find_if(graph.tensors.begin(), graph.tensors.end(),
+                                     [&](const Tensor& candidate) { return candidate.name == name; });
+    if (tensor != graph.tensors.end()) {
+      tensor->kept = tensor->role == Role::activation;
+      continue;
+    }
+    std::vector<std::string> near;
+    for (const Tensor& other : graph.tensors) {
+      if (other.role == Role::activation && other.name.find(name) != std::string::npos) {
+        near.push_back("'" + other.name + "'");
+      }
+    }
+    throw InputError("there is no tensor '", name, "' to keep",
+                     near.empty() ? "" : "; names like it: ", listed(near));
+  }
+  const auto mark_external = [&](const std::vector<TensorId>& ids) {
+    for (const TensorId id : ids) graph.tensors[id].external = graph.tensors[id].role == Role::activation;
+  };
+  if (options.external_inputs) mark_external(graph.inputs);
+  if (options.external_outputs) mark_external(graph.outputs);
+}
+
+void note_whole_parts(Model& model) {
+  std::map<std::string, int> counts;
+  for (const Part& part : model.graph.parts) {
+    if (part.op.kind == Op::opaque && !part.stripeable() && part.sharing != Sharing::view) {
+      ++counts[part.op.name.empty() ? part.name : part.op.name];
+    }
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, count] : counts)
+    names.push_back(count > 1 ? fmt::format("{} x{}", name, count) : name);
+  if (!names.empty())
+    model.notes.push_back("operators that Sluice does not know run whole: " + listed(names));
+}
+
+Model read_binary(ModelFormat format, std::string bytes, const ReadOptions& options) {
+  if (format == ModelFormat::tflite) return formats::read_tflite(std::move(bytes), options);
+#ifdef SLUICE_WITH_ONNX
+  return read_onnx(std::move(bytes), options);
+#else
+  throw InputError("this build of Sluice cannot read ONNX");
+#endif
+}
+
+/// Runs `work`, and puts the file's name before its complaints.
+template <class Work>
+void in_file(const std::string& source, Work work) try {
+  work();
+} catch (const InputError& error) {
+  if (std::string_view(error.what()).starts_with(source + ": ")) throw;
+  throw InputError(source, ": ", error.what());
+}
+
+}  // namespace
+
+void formats::check_shape_names(const Graph& graph, const ReadOptions& options) {
+  for (const auto& [name, shape] : options.shapes) {
+    std::vector<std::string> inputs;
+    for (const TensorId id : graph.inputs) inputs.push_back("'" + graph.tensors[id].name + "'");
+    if (std::count(inputs.begin(), inputs.end(), "'" + name + "'") > 0) continue;
+    throw InputError("--shape names '", name, "', but the inputs are ", listed(inputs));
+  }
+}
+
+Model read_model(ModelFormat format, std::string bytes, const ReadOptions& options,
+                 const std::string& source) {
+  Model model;
+  in_file(source, [&] {
+    model = format == ModelFormat::part_graph ? formats::read_part_graph(parse_json(bytes, source), options)
+                                              : read_binary(format, std::move(bytes), options);
+    validate(model.graph);
+    mark_tensors(model.graph, options);
+    if (options.simplify) model.graph = simplify(std::move(model.graph), {.contents = options.contents});
+    note_whole_parts(model);
+  });
+  return model;
+}
+
+Model read_model(const std::filesystem::path& path, const ReadOptions& options) {
+  const std::string extension = boost::algorithm::to_lower_copy(path.extension().string());
+  std::string bytes = extension == ".json" ? read_text_file(path) : read_file(path);
+  ModelFormat format = ModelFormat::part_graph;
+  if (extension == ".tflite" || (bytes.size() >= 8 && bytes.compare(4, 4, "TFL3") == 0)) {
+    format = ModelFormat::tflite;
+  } else if (extension == ".onnx") {
+    format = ModelFormat::onnx;
+  } else if (extension != ".json" && (std::ssize(bytes) > max_text_bytes || bytes.find('{') == bytes.npos ||
+                                      bytes.find('\0') != bytes.npos)) {
+    throw InputError(path.string(), ": not a .tflite file, an .onnx file or a part graph in JSON");
+  }
+  Model model = read_model(format, std::move(bytes), options, path.string());
+  if (model.graph.name.empty()) model.graph.name = path.stem().string();
+  return model;
+}
+
+}  // namespace sluice

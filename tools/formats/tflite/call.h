@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "tools/formats/tflite/file.h"
+
+namespace sluice::tflite {
+
+using Integers = std::vector<std::int64_t>;
+
+/// One operator of the file, whose inputs have their final shapes.
+struct Call {
+  const Graph& graph;
+  const Operator& source;
+  BuiltinOperator code;
+  std::vector<TensorId> inputs;  ///< -1 where one is left out.
+  std::vector<TensorId> outputs;
+
+  bool has(int input) const { return input < inputs.size() && inputs[input] >= 0; }
+  /// Throws InputError if the input is left out.
+  TensorId id(int input) const;
+  const sluice::Tensor& tensor(int input) const { return graph.tensors[id(input)]; }
+  const Shape& shape(int input) const { return tensor(input).shape; }
+  int rank(int input) const { return static_cast<int>(shape(input).size()); }
+
+  /// The values of a small integer input, if they are known before the model runs.
+  std::optional<Integers> integers(int input) const;
+  /// The same, and throws InputError unless there are `count` of them.
+  std::optional<Integers> integers(int input, int count) const;
+};
+
+/// What an operator of the file is to Sluice.
+struct Translation {
+  /// Opaque where Sluice lacks the arithmetic. It may still know how the operator reads its inputs.
+  sluice::Operator op;
+  std::vector<TensorId> inputs;  ///< Less those that became attributes.
+  std::vector<Shape> shapes;     ///< Of the outputs. Empty if `infer_shape` gives it.
+
+  // For an opaque operator, one of:
+  Op like = Op::opaque;      ///< A kind that reads as it does, with the attributes in `op`.
+  bool elementwise = false;  ///< See describe_elementwise.
+  std::vector<Propagator> propagators;
+};
+
+/// Nothing if the operator is not known, or if an attribute is not known before the model runs.
+std::optional<Translation> translate(const Call& call);
+
+/// The same for the operators that only move elements.
+std::optional<Translation> translate_movement(const Call& call);
+
+/// The values of the operator's output, if it is arithmetic on shapes.
+std::optional<Integers> evaluate(const Call& call, const Translation& translation);
+
+/// Counts a negative axis from the last. Throws InputError if there is no such axis.
+int checked_axis(std::int64_t axis, int rank);
+
+/// Throws InputError if there are too many.
+Shape to_shape(const Integers& extents);
+
+}  // namespace sluice::tflite
