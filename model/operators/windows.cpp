@@ -10,6 +10,7 @@ namespace operators {
 namespace {
 
 constexpr int channel_axis = 3;
+constexpr int reduction_axis = 4;
 
 std::int64_t span_of(const Window& window, int i) { return (window.kernel[i] - 1) * window.dilation[i] + 1; }
 
@@ -86,6 +87,11 @@ void describe_convolution(const Operands& in, Part& part) {
   const AxisMap channels = groups == 1 ? AxisMap{} : group_channels(weights[3], weights[0] / groups);
   part.propagators.push_back(slide(in.op.window, channels));
   describe_weights(in, 0, part);
+  // A pointwise convolution can take its input a few channels at a time, as a fully connected layer can.
+  if (groups == 1 && weights[1] * weights[2] == 1 && weights[3] > 1) {
+    part.reduction = {weights[3], accumulator_bytes(in.tensor(0))};
+    part.propagators[0][channel_axis] = part.propagators[1][3] = {reduction_axis};
+  }
 }
 
 Shape depthwise_shape(const Operands& in) {
@@ -148,7 +154,7 @@ void describe_pool(const Operands& in, Part& part) {
   part.reduction = {image[streamed],
                     in.op.kind == Op::max_pool ? element_bytes(input.type) : accumulator_bytes(input)};
   part.propagators.push_back({{0}, {}, {}, {channel_axis}});
-  part.propagators[0][streamed] = {4};
+  part.propagators[0][streamed] = {reduction_axis};
 }
 
 /// One axis of a resize.

@@ -47,7 +47,7 @@ class Simplifier {
     for (TensorId id = 0; id < facts_.size(); ++id) {
       const Tensor& tensor = graph_.tensors[id];
       facts_[id].same_as = id;
-      facts_[id].pinned = tensor.kept || tensor.role == Role::state || !tensor.homes.empty();
+      facts_[id].pinned = tensor.kept || tensor.role == Role::state || !tensor.homes.empty() || tensor.layout;
       facts_[id].has_contents = tensor.role == Role::constant && !tensor.contents.bytes.empty();
     }
     for (const TensorId id : graph_.inputs) facts_[id].pinned = true;

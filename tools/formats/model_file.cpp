@@ -62,10 +62,16 @@ void note_whole_parts(Model& model) {
     model.notes.push_back("operators that Sluice does not know run whole: " + listed(names));
 }
 
-Model read_binary(ModelFormat format, std::string bytes, const ReadOptions& options) {
-  if (format == ModelFormat::tflite) return formats::read_tflite(std::move(bytes), options);
+ModelReader open_format(ModelFormat format, std::string bytes, const std::string& source) {
+  if (format == ModelFormat::part_graph) {
+    return std::bind_front(formats::read_part_graph, parse_json(bytes, source));
+  }
+  if (format == ModelFormat::tflite) {
+    return std::bind_front(formats::read_tflite, std::make_shared<const std::string>(std::move(bytes)));
+  }
 #ifdef SLUICE_WITH_ONNX
-  return read_onnx(std::move(bytes), options);
+  return std::bind_front(&OnnxFile::read,
+                         OnnxFile(std::move(bytes), std::filesystem::path(source).parent_path()));
 #else
   throw InputError("this build of Sluice cannot read ONNX");
 #endif
@@ -73,11 +79,26 @@ Model read_binary(ModelFormat format, std::string bytes, const ReadOptions& opti
 
 /// Runs `work`, and puts the file's name before its complaints.
 template <class Work>
-void in_file(const std::string& source, Work work) try {
-  work();
+auto in_file(const std::string& source, Work work) try {
+  return work();
 } catch (const InputError& error) {
   if (std::string_view(error.what()).starts_with(source + ": ")) throw;
   throw InputError(source, ": ", error.what());
+}
+
+ModelReader open_bytes(ModelFormat format, std::string bytes, const std::string& source) {
+  ModelReader read = in_file(source, [&] { return open_format(format, std::move(bytes), source); });
+  return [read = std::move(read), source](const ReadOptions& options) {
+    return in_file(source, [&] {
+      Model model = read(options);
+      if (model.graph.name.empty()) model.graph.name = std::filesystem::path(source).stem().string();
+      validate(model.graph);
+      mark_tensors(model.graph, options);
+      if (options.simplify) model.graph = simplify(std::move(model.graph), {.contents = options.weights});
+      note_whole_parts(model);
+      return model;
+    });
+  };
 }
 
 }  // namespace
@@ -91,21 +112,7 @@ void formats::check_shape_names(const Graph& graph, const ReadOptions& options) 
   }
 }
 
-Model read_model(ModelFormat format, std::string bytes, const ReadOptions& options,
-                 const std::string& source) {
-  Model model;
-  in_file(source, [&] {
-    model = format == ModelFormat::part_graph ? formats::read_part_graph(parse_json(bytes, source), options)
-                                              : read_binary(format, std::move(bytes), options);
-    validate(model.graph);
-    mark_tensors(model.graph, options);
-    if (options.simplify) model.graph = simplify(std::move(model.graph), {.contents = options.contents});
-    note_whole_parts(model);
-  });
-  return model;
-}
-
-Model read_model(const std::filesystem::path& path, const ReadOptions& options) {
+ModelReader open_model(const std::filesystem::path& path) {
   const std::string extension = boost::algorithm::to_lower_copy(path.extension().string());
   std::string bytes = extension == ".json" ? read_text_file(path) : read_file(path);
   ModelFormat format = ModelFormat::part_graph;
@@ -117,9 +124,16 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options) 
                                       bytes.find('\0') != bytes.npos)) {
     throw InputError(path.string(), ": not a .tflite file, an .onnx file or a part graph in JSON");
   }
-  Model model = read_model(format, std::move(bytes), options, path.string());
-  if (model.graph.name.empty()) model.graph.name = path.stem().string();
-  return model;
+  return open_bytes(format, std::move(bytes), path.string());
+}
+
+Model read_model(const std::filesystem::path& path, const ReadOptions& options) {
+  return open_model(path)(options);
+}
+
+Model read_model(ModelFormat format, std::string bytes, const ReadOptions& options,
+                 const std::string& source) {
+  return open_bytes(format, std::move(bytes), source)(options);
 }
 
 }  // namespace sluice

@@ -7,7 +7,7 @@
 
 namespace sluice::formats {
 
-Model read_tflite(std::string bytes, const ReadOptions& options);
+Model read_tflite(std::shared_ptr<const std::string> bytes, const ReadOptions& options);
 
 Model read_part_graph(const JsonValue& root, const ReadOptions& options);
 

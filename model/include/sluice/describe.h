@@ -13,7 +13,8 @@
 // - slice: `begin` and `step` have an entry per input axis. A step of 0 reads one position and drops the
 // axis.
 // - fully_connected: the output is any shape of whole rows of O elements.
-// - A Reduction follows one axis of input 0, the outermost that is summed over and longer than 1. Each step
+// - Global pools, mean, sum, reduce_max, fully_connected and ungrouped 1x1 convolutions have a Reduction.
+//   It follows one axis of input 0, the outermost that is summed over and longer than 1. Each step
 //   sums over its box of that input, so one position of the reduction may stand for many terms.
 
 namespace sluice {

@@ -17,9 +17,9 @@ struct SimplifyOptions {
 /// - A clamp becomes the activation of the part before it.
 /// - A split that is not a view becomes slices, which can be striped.
 ///
-/// Inputs, outputs, state and tensors that are kept or name their homes all stay. So do parts that are
-/// opaque, or have blocks, scratch or hand-made propagators. Tensors that nothing uses any more are dropped,
-/// so ids change; names and host ids do not.
+/// Inputs, outputs, state and tensors that are kept or name their homes or layout all stay. So do parts that
+/// are opaque, or have blocks, scratch or hand-made propagators. Tensors that nothing uses any more are
+/// dropped, so ids change; names and host ids do not.
 Graph simplify(Graph graph, const SimplifyOptions& options = {});
 
 }  // namespace sluice

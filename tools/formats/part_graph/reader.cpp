@@ -1,5 +1,6 @@
 #include <unordered_map>
 
+#include "sluice/layout.h"
 #include "tools/formats/part_graph/pieces.h"
 #include "tools/formats/readers.h"
 
@@ -23,7 +24,8 @@ DataType read_type(const JsonValue& tensor) {
 }
 
 Tensor read_tensor(const JsonValue& source) {
-  source.allow_keys({"name", "shape", "type", "element_bytes", "constant", "state", "compression", "homes"});
+  source.allow_keys(
+      {"name", "shape", "type", "element_bytes", "constant", "state", "compression", "homes", "layout"});
   Tensor tensor{
       .name = source["name"].text(), .shape = read_shape(source["shape"]), .type = read_type(source)};
   if (const auto value = source.find("state"); value && value->boolean()) tensor.role = Role::state;
@@ -31,6 +33,13 @@ Tensor read_tensor(const JsonValue& source) {
   if (const auto value = source.find("compression")) tensor.compression = value->number();
   if (const auto homes = source.find("homes")) {
     for (const JsonValue& home : homes->items()) tensor.homes.push_back(home.text());
+  }
+  if (const auto name = source.find("layout")) {
+    try {
+      tensor.layout = layout_named(name->text());
+    } catch (const InputError& error) {
+      name->reject(error.what());
+    }
   }
   return tensor;
 }

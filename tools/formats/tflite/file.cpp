@@ -74,8 +74,8 @@ PerAxis<int> unknown_axes(const Tensor& tensor) {
   return axes;
 }
 
-File::File(std::string bytes)
-    : bytes_(std::make_shared<const std::string>(std::move(bytes))),
+File::File(std::shared_ptr<const std::string> bytes)
+    : bytes_(std::move(bytes)),
       model_(verified_model(*bytes_)),
       allowance_(4 * std::ssize(*bytes_) + 100'000) {}
 

@@ -17,7 +17,7 @@ int size_of(const flatbuffers::Vector<T>* items) {
 /// A verified .tflite file, which checks each index as it is followed.
 class File {
  public:
-  explicit File(std::string bytes);
+  explicit File(std::shared_ptr<const std::string> bytes);
 
   const Model& model() const { return model_; }
   const SubGraph& subgraph(std::int64_t index) const;

@@ -35,7 +35,7 @@ std::optional<Translation> translate_detector(const Call& call) {
 /// Reads the first subgraph. Tensors keep the file's indices.
 class Reader {
  public:
-  Reader(std::string bytes, const ReadOptions& options)
+  Reader(std::shared_ptr<const std::string> bytes, const ReadOptions& options)
       : file_(std::move(bytes)), subgraph_(file_.subgraph(0)), callees_(file_), options_(options) {}
 
   sluice::Model read() && {
@@ -311,7 +311,7 @@ class Reader {
 }  // namespace
 }  // namespace tflite
 
-Model formats::read_tflite(std::string bytes, const ReadOptions& options) {
+Model formats::read_tflite(std::shared_ptr<const std::string> bytes, const ReadOptions& options) {
   return tflite::Reader(std::move(bytes), options).read();
 }
 

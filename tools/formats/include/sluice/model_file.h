@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include "sluice/model.h"
@@ -16,5 +17,11 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options =
 /// The same for a file's bytes, which constants go on sharing. `source` stands for the file in messages.
 Model read_model(ModelFormat format, std::string bytes, const ReadOptions& options = {},
                  const std::string& source = "model");
+
+/// Reads a file that is already in memory, with any options. Threads may share it.
+using ModelReader = std::function<Model(const ReadOptions&)>;
+
+/// Loads a file once, to be read at several shapes.
+ModelReader open_model(const std::filesystem::path& path);
 
 }  // namespace sluice

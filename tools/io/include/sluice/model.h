@@ -23,8 +23,9 @@ struct ReadOptions {
   std::map<std::string, Shape> shapes;  ///< By the name of a graph input. The other shapes follow.
   /// See `simplify`. Without it, parts and tensors keep the file's order and none is folded away.
   bool simplify = true;
-  /// Works out the contents of folded constants. Only an executor needs them; the graph is the same.
-  bool contents = true;
+  /// Gives constants their contents even where that takes work. Only an executor needs them, and the graph is
+  /// otherwise the same.
+  bool weights = true;
 };
 
 }  // namespace sluice
