@@ -51,9 +51,33 @@ class PartCost {
   /// Fast memory that the kernel needs, on top of Part::scratch.
   virtual Bytes scratch() const { return 0; }
 
-  /// False if the part falls back to a host processor, whose cycles the model does not know.
+  /// False if the chip cannot run the part. Its rates are then a guess at those of a host processor.
   virtual bool native() const { return true; }
 };
+
+/// A part that pays the same rates whatever its stripes.
+class UniformCost : public PartCost {
+ public:
+  explicit UniformCost(Rates rates, Shape quantum = {})
+      : rates_(std::move(rates)), quantum_(std::move(quantum)) {}
+
+  Rates rates(const Shape&) const override { return rates_; }
+  Rates least_rates() const override { return rates_; }
+  Shape quantum() const override { return quantum_; }
+
+ private:
+  Rates rates_;
+  Shape quantum_;
+};
+
+/// Rates that read each input and write the output once, with the target's overhead for each step.
+Rates single_pass_rates(const Part& part, const Target& target, double cycles_per_element);
+
+/// Whether the operator is a convolution or a matrix product.
+bool multiplies(Op kind);
+
+/// The products, or else the input elements, that go into one element of the part's space.
+double terms_per_element(const Graph& graph, const Part& part);
 
 /// A chip's costs. Many threads call `cost` at once. The graph and the target outlive what it returns.
 class CostModel {

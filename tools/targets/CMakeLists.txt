@@ -1,0 +1,1 @@
+sluice_library(targets sluice::io)

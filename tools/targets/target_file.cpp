@@ -1,0 +1,210 @@
+#include <nlohmann/json.hpp>
+
+#include "sluice/ethos_u.h"
+#include "sluice/generic_model.h"
+#include "sluice/targets.h"
+#include "tools/targets/built_in.h"
+
+namespace sluice {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::int64_t large = std::int64_t{1} << 30;
+constexpr int max_regions = 64;
+
+constexpr std::pair<const char*, bool Capabilities::*> capability_keys[] = {
+    {"rolling_buffers", &Capabilities::rolling_buffers},
+    {"copies", &Capabilities::copies},
+    {"prefetch", &Capabilities::prefetch},
+    {"reorder", &Capabilities::reorder},
+    {"views", &Capabilities::views},
+    {"in_place", &Capabilities::in_place},
+    {"overwrite", &Capabilities::overwrite},
+    {"streamed_reductions", &Capabilities::streamed_reductions},
+};
+
+/// Adds the value's place to the InputError that `read` may throw.
+template <class Read>
+auto at(const JsonValue& value, Read read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    value.reject(error.what());
+  }
+}
+
+double rate(const JsonValue& value) {
+  const double number = value.number();
+  if (!(number >= 1e-6 && number <= 1e12)) value.reject("expected a number from 1e-6 to 1e12");
+  return number;
+}
+
+Target read_built_in(const JsonValue& name) {
+  std::optional<Target> target = built_in_target(name.text());
+  if (!target) name.reject("unknown target '", name.text(), "'; the valid ones are ", built_in_names());
+  return *target;
+}
+
+void read_region(const JsonValue& value, Region& region) {
+  value.allow_keys({"name", "size", "bandwidth", "read_bandwidth", "write_bandwidth", "read_latency",
+                    "write_latency", "burst_length"});
+  if (const auto size = value.find("size")) region.size = size->bytes();
+  if (const auto both = value.find("bandwidth")) region.read_bandwidth = region.write_bandwidth = rate(*both);
+  if (const auto read = value.find("read_bandwidth")) region.read_bandwidth = rate(*read);
+  if (const auto write = value.find("write_bandwidth")) region.write_bandwidth = rate(*write);
+  if (const auto read = value.find("read_latency")) region.read_latency = read->integer(0, large);
+  if (const auto write = value.find("write_latency")) region.write_latency = write->integer(0, large);
+  if (const auto burst = value.find("burst_length")) region.burst = burst->integer(1, large);
+}
+
+/// A region with the name of one of the base's changes that one. Others are added.
+void read_regions(const JsonValue& value, Target& target) {
+  std::vector<std::string> seen;
+  for (const JsonValue& item : value.items()) {
+    const std::string& name = item["name"].text();
+    if (std::count(seen.begin(), seen.end(), name) > 0) item.reject("two regions are called '", name, "'");
+    if (seen.size() == max_regions) value.reject("a target has at most ", max_regions, " regions");
+    seen.push_back(name);
+    const auto known = std::find_if(target.regions.begin(), target.regions.end(),
+                                    [&](const Region& region) { return region.name == name; });
+    if (known == target.regions.end() && !item.find("bandwidth") && !item.find("read_bandwidth")) {
+      item.reject("a new region needs a \"bandwidth\", in bytes a cycle");
+    }
+    read_region(item, known != target.regions.end() ? *known : target.regions.emplace_back(Region{name}));
+  }
+  if (target.regions.empty()) value.reject("a target needs a region");
+}
+
+void read_capabilities(const JsonValue& value, Capabilities& capabilities) {
+  std::string valid;
+  for (const auto& [key, member] : capability_keys) valid.append(valid.empty() ? "" : ", ").append(key);
+  for (const auto& member : value.members()) {
+    const auto* known = std::find_if(std::begin(capability_keys), std::end(capability_keys),
+                                     [&](const auto& entry) { return entry.first == member.first; });
+    if (known == std::end(capability_keys)) member.second.reject("unknown key; the valid ones are ", valid);
+    capabilities.*known->second = member.second.boolean();
+  }
+}
+
+std::shared_ptr<const CostModel> read_generic_model(const JsonValue& value, const CostModel& base) {
+  value.allow_keys({"model", "macs_per_cycle", "float_macs_per_cycle", "depthwise_macs_per_cycle",
+                    "elements_per_cycle", "quantum"});
+  Throughput throughput;
+  if (const auto* generic = dynamic_cast<const GenericModel*>(&base)) {
+    throughput = generic->throughput();
+  } else {
+    const double macs = rate(value["macs_per_cycle"]);
+    throughput = {macs, macs, macs, macs};
+  }
+  if (const auto macs = value.find("macs_per_cycle")) throughput.macs_per_cycle = rate(*macs);
+  if (const auto macs = value.find("float_macs_per_cycle")) throughput.float_macs_per_cycle = rate(*macs);
+  if (const auto macs = value.find("depthwise_macs_per_cycle"))
+    throughput.depthwise_macs_per_cycle = rate(*macs);
+  if (const auto elements = value.find("elements_per_cycle")) throughput.elements_per_cycle = rate(*elements);
+  if (const auto quantum = value.find("quantum")) {
+    throughput.quantum.clear();
+    for (const JsonValue& size : quantum->is_array() ? quantum->items() : std::vector{*quantum}) {
+      if (throughput.quantum.size() == max_rank) quantum->reject("it has more than ", max_rank, " axes");
+      throughput.quantum.push_back(size.integer(1, 65536));
+    }
+  }
+  return std::make_shared<GenericModel>(throughput);
+}
+
+std::shared_ptr<const CostModel> read_cost_model(const JsonValue& value, const CostModel& base) {
+  enum { generic, ethos_u, block_tables };
+  const auto model = value.find("model");
+  switch (model ? model->one_of({"generic", "ethos-u", "block-tables"}) : generic) {
+    case ethos_u: {
+      value.allow_keys({"model", "accelerator"});
+      const std::string& name = value["accelerator"].text();
+      return at(value["accelerator"], [&] { return std::make_shared<EthosUModel>(name); });
+    }
+    case block_tables:
+      value.allow_keys({"model"});
+      return std::make_shared<BlockTableModel>();
+    default:
+      return read_generic_model(value, base);
+  }
+}
+
+Json cost_model_json(const CostModel* model) {
+  if (const auto* generic = dynamic_cast<const GenericModel*>(model)) {
+    const Throughput& throughput = generic->throughput();
+    return {{"model", "generic"},
+            {"macs_per_cycle", throughput.macs_per_cycle},
+            {"float_macs_per_cycle", throughput.float_macs_per_cycle},
+            {"depthwise_macs_per_cycle", throughput.depthwise_macs_per_cycle},
+            {"elements_per_cycle", throughput.elements_per_cycle},
+            {"quantum", std::vector(throughput.quantum.begin(), throughput.quantum.end())}};
+  }
+  if (const auto* npu = dynamic_cast<const EthosUModel*>(model)) {
+    return {{"model", "ethos-u"}, {"accelerator", npu->accelerator()}};
+  }
+  if (dynamic_cast<const BlockTableModel*>(model) != nullptr) return {{"model", "block-tables"}};
+  throw Error("a target file cannot describe the host's own cost model");
+}
+
+Json region_json(const Region& region) {
+  Json json{{"name", region.name}};
+  if (region.size != unlimited) json["size"] = region.size;
+  json["read_bandwidth"] = region.read_bandwidth;
+  json["write_bandwidth"] = region.write_bandwidth;
+  json["read_latency"] = region.read_latency;
+  json["write_latency"] = region.write_latency;
+  json["burst_length"] = region.burst;
+  return json;
+}
+
+}  // namespace
+
+Target read_target(const JsonValue& value) {
+  if (value.is_text()) return read_built_in(value);
+  value.allow_keys({"name", "base", "regions", "fast_region", "constant_region", "spill_region", "compute",
+                    "clock_hz", "alignment", "buffer_channels", "step_cycles", "separate_ports",
+                    "capabilities"});
+  const auto base = value.find("base");
+  Target target = base ? read_built_in(*base) : Target{};
+  if (const auto name = value.find("name")) target.name = name->text();
+  if (!base || value.find("regions")) read_regions(value["regions"], target);
+  if (!base || value.find("compute"))
+    target.cost_model = read_cost_model(value["compute"], *target.cost_model);
+  if (!base) target.constant_region = static_cast<RegionId>(target.regions.size()) - 1;
+
+  const auto region = [&](const JsonValue& name) {
+    const std::string& text = name.text();
+    return at(name, [&] { return target.region(text); });
+  };
+  if (const auto name = value.find("fast_region")) target.fast_region = region(*name);
+  if (const auto name = value.find("constant_region")) target.constant_region = region(*name);
+  if (const auto name = value.find("spill_region")) target.spill_region = region(*name);
+  if (const auto clock = value.find("clock_hz")) target.clock_hz = rate(*clock);
+  if (const auto bytes = value.find("alignment")) target.alignment = bytes->integer(1, large);
+  if (const auto channels = value.find("buffer_channels"))
+    target.buffer_channels = channels->integer(1, 1024);
+  if (const auto cycles = value.find("step_cycles")) target.step_cycles = cycles->integer(0, large);
+  if (const auto separate = value.find("separate_ports")) target.separate_ports = separate->boolean();
+  if (const auto capabilities = value.find("capabilities"))
+    read_capabilities(*capabilities, target.capabilities);
+  at(value, [&] { validate(target); });
+  return target;
+}
+
+std::string target_json(const Target& target) {
+  Json json{{"name", target.name}};
+  for (const Region& region : target.regions) json["regions"].push_back(region_json(region));
+  json["fast_region"] = target.regions[target.fast_region].name;
+  json["constant_region"] = target.regions[target.constant_region].name;
+  if (target.spill_region) json["spill_region"] = target.regions[*target.spill_region].name;
+  json["compute"] = cost_model_json(target.cost_model.get());
+  if (target.clock_hz > 0) json["clock_hz"] = target.clock_hz;
+  json["alignment"] = target.alignment;
+  json["buffer_channels"] = target.buffer_channels;
+  json["step_cycles"] = target.step_cycles;
+  json["separate_ports"] = target.separate_ports;
+  for (const auto& [key, member] : capability_keys) json["capabilities"][key] = target.capabilities.*member;
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace sluice
