@@ -28,6 +28,10 @@ void validate(const Target& target) {
           "buffer_channels must be from 1 to 1024");
   require(target.step_cycles >= 0 && target.step_cycles <= large, "step_cycles must be from 0 to ", large);
   require(target.cost_model != nullptr, "it has no cost model");
+  for (const Kernel& kernel : target.kernels) {
+    require(kernel.cycle_factor > 0 && kernel.cycle_factor <= 1e12, "kernel '", kernel.name,
+            "' needs a positive cycle factor");
+  }
   for (RegionId id = 0; id < target.regions.size(); ++id) {
     const Region& region = target.regions[id];
     require(target.region(region.name) == id, "two regions are called '", region.name, "'");

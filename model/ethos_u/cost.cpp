@@ -1,5 +1,7 @@
 // The MAC array and the output unit work on different blocks at once, so the slower one sets the pace.
 
+#include <cmath>
+
 #include "model/ethos_u/blocks.h"
 #include "model/ethos_u/weights.h"
 #include "sluice/ethos_u.h"

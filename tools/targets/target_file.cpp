@@ -87,6 +87,22 @@ void read_capabilities(const JsonValue& value, Capabilities& capabilities) {
   }
 }
 
+Layout read_layout(const JsonValue& value) {
+  const std::string& name = value.text();
+  return at(value, [&] { return layout_named(name); });
+}
+
+std::vector<Kernel> read_kernels(const JsonValue& value) {
+  std::vector<Kernel> kernels;
+  for (const JsonValue& item : value.items()) {
+    item.allow_keys({"operator", "name", "dynamic", "cycle_factor"});
+    Kernel& kernel = kernels.emplace_back(Kernel{item["operator"].text(), item["name"].text()});
+    if (const auto dynamic = item.find("dynamic")) kernel.dynamic = dynamic->boolean();
+    if (const auto factor = item.find("cycle_factor")) kernel.cycle_factor = rate(*factor);
+  }
+  return kernels;
+}
+
 std::shared_ptr<const CostModel> read_generic_model(const JsonValue& value, const CostModel& base) {
   value.allow_keys({"model", "macs_per_cycle", "float_macs_per_cycle", "depthwise_macs_per_cycle",
                     "elements_per_cycle", "quantum"});
@@ -163,7 +179,7 @@ Target read_target(const JsonValue& value) {
   if (value.is_text()) return read_built_in(value);
   value.allow_keys({"name", "base", "regions", "fast_region", "constant_region", "spill_region", "compute",
                     "clock_hz", "alignment", "buffer_channels", "step_cycles", "separate_ports",
-                    "capabilities"});
+                    "activation_layout", "weight_layout", "kernels", "capabilities"});
   const auto base = value.find("base");
   Target target = base ? read_built_in(*base) : Target{};
   if (const auto name = value.find("name")) target.name = name->text();
@@ -185,6 +201,9 @@ Target read_target(const JsonValue& value) {
     target.buffer_channels = channels->integer(1, 1024);
   if (const auto cycles = value.find("step_cycles")) target.step_cycles = cycles->integer(0, large);
   if (const auto separate = value.find("separate_ports")) target.separate_ports = separate->boolean();
+  if (const auto layout = value.find("activation_layout")) target.activation_layout = read_layout(*layout);
+  if (const auto layout = value.find("weight_layout")) target.weight_layout = read_layout(*layout);
+  if (const auto kernels = value.find("kernels")) target.kernels = read_kernels(*kernels);
   if (const auto capabilities = value.find("capabilities"))
     read_capabilities(*capabilities, target.capabilities);
   at(value, [&] { validate(target); });
@@ -203,6 +222,14 @@ std::string target_json(const Target& target) {
   json["buffer_channels"] = target.buffer_channels;
   json["step_cycles"] = target.step_cycles;
   json["separate_ports"] = target.separate_ports;
+  if (!target.activation_layout.plain()) json["activation_layout"] = to_string(target.activation_layout);
+  if (!target.weight_layout.plain()) json["weight_layout"] = to_string(target.weight_layout);
+  for (const Kernel& kernel : target.kernels) {
+    json["kernels"].push_back({{"operator", kernel.operation},
+                               {"name", kernel.name},
+                               {"dynamic", kernel.dynamic},
+                               {"cycle_factor", kernel.cycle_factor}});
+  }
   for (const auto& [key, member] : capability_keys) json["capabilities"][key] = target.capabilities.*member;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

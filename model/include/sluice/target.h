@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "sluice/cost_model.h"
+#include "sluice/kernel.h"
+#include "sluice/layout.h"
 
 namespace sluice {
 
@@ -52,6 +54,9 @@ struct Target {
   Cycles step_cycles = 150;     ///< The overhead of starting a step.
   bool separate_ports = false;  ///< Regions carry their traffic side by side, not one after another.
   double clock_hz = 0;          ///< For showing latency; 0 if unknown.
+  Layout activation_layout;     ///< For tensors that have none of their own.
+  Layout weight_layout;
+  std::vector<Kernel> kernels;
   Capabilities capabilities;
   std::shared_ptr<const CostModel> cost_model = std::make_shared<BlockTableModel>();
 
