@@ -55,7 +55,8 @@ class Executor::Machine {
   explicit Machine(Schedule schedule)
       : schedule_(std::move(schedule)),
         graph_(*schedule_.graph),
-        kernels_(kernels::prepare(graph_, "the model has operators that cannot be run")),
+        kernels_(
+            kernels::prepare(graph_, kernels::Families::all, "the model has operators that cannot be run")),
         arenas_(schedule_.arenas.size()),
         homes_(graph_.tensors.size()),
         callers_(graph_.tensors.size()) {

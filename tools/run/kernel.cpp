@@ -100,7 +100,7 @@ Kernel find_kernel(std::string_view name, DataType type) {
   const sl_named_kernel* kernel = family_of(type);
   while (kernel->name != nullptr && kernel->name != name) ++kernel;
   require(kernel->name != nullptr, "there is no kernel for ", to_string(type));
-  return {.name = kernel->name, .function = kernel->function};
+  return {.name = kernel->name, .function = kernel->function, .type = type};
 }
 
 void require_alike(DataType input, DataType output) {
@@ -118,14 +118,14 @@ sl_window window_of(const Window& window, int axis) {
           static_cast<std::int32_t>(window.dilation[axis]), static_cast<std::int32_t>(window.padding[axis])};
 }
 
-std::vector<Kernel> prepare(const Graph& graph, std::string_view refusal, Objection objection) {
+std::vector<Kernel> prepare(const Graph& graph, Families families, std::string_view refusal) {
   std::vector<Kernel> kernels;
   std::map<std::pair<std::string_view, std::string>, std::vector<const Part*>> refused;
   for (const Part& part : graph.parts) {
     try {
       kernels.push_back(prepare_part(graph, part));
-      const std::string reason = objection != nullptr ? objection(graph, part) : "";
-      require(reason.empty(), reason);
+      const DataType type = kernels.back().type;
+      require(families == Families::all || element_bytes(type) == 1, "it computes in ", to_string(type));
     } catch (const InputError& reason) {
       refused[{operation_name(part), reason.what()}].push_back(&part);
     }

@@ -28,6 +28,7 @@ struct Table {
 struct Kernel {
   std::string_view name;  ///< The function sl_NAME, of kernels/NAME.h.
   sl_kernel function = nullptr;
+  DataType type = DataType::int8;  ///< What it computes in.
   std::variant<std::monostate, sl_filter_params, sl_reduce_params, sl_binary_params, sl_softmax_params,
                sl_bilinear_params, sl_move_params, sl_quantize_params, sl_unary_params>
       params;
@@ -50,12 +51,12 @@ struct Kernel {
   }
 };
 
-/// Says why a part is not wanted, or nothing.
-using Objection = std::string (*)(const Graph& graph, const Part& part);
+/// The kernels that are wanted. Firmware gets those that compute in 8 bits, or only move elements.
+enum class Families { all, eight_bit };
 
-/// One kernel per part. Throws InputError that starts with `refusal`, and lists every operation that has no
-/// kernel or meets an objection.
-std::vector<Kernel> prepare(const Graph& graph, std::string_view refusal, Objection objection = nullptr);
+/// One kernel per part. Throws InputError that starts with `refusal`, and lists every operation that has
+/// none.
+std::vector<Kernel> prepare(const Graph& graph, Families families, std::string_view refusal);
 
 /// A tensor in a buffer of this shape.
 sl_layout layout_of(const Tensor& tensor, const Shape& buffer);

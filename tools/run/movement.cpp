@@ -147,6 +147,7 @@ class Mover {
   }
 
   void set_table(sl_piece& piece, std::vector<std::byte> table) {
+    kernel_.type = operation_.input(piece.input).type;
     piece.table = kernel_.keep("table", DataType::uint8, std::move(table));
   }
 
