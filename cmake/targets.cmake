@@ -4,9 +4,10 @@ function(sluice_configure target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
   if(NOT MSVC)
     # Ids and axes are signed and index standard containers, hence -Wno-sign-compare.
+    # GCC reports reads that cannot happen in the moves of small_vector, hence -Wno-stringop-overread.
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-sign-compare
                            -Wno-missing-field-initializers -ffp-contract=off
-                           $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>
+                           "$<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition;-Wno-stringop-overread>"
                            $<$<BOOL:${SLUICE_WERROR}>:-Werror>)
   endif()
 endfunction()
