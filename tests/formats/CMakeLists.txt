@@ -1,0 +1,1 @@
+sluice_test(formats sluice::formats sluice::run)

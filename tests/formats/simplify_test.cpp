@@ -1,0 +1,115 @@
+#include "sluice/simplify.h"
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "sluice/assemble.h"
+#include "sluice/builder.h"
+#include "sluice/run.h"
+#include "tests/support/random_graph.h"
+
+namespace sluice {
+namespace {
+
+std::string kinds(const Graph& graph) {
+  std::string text;
+  for (const Part& part : graph.parts) text.append(text.empty() ? "" : " ").append(to_string(part.op.kind));
+  return text;
+}
+
+std::vector<Array> run_whole(const Graph& graph) {
+  const Tensor& input = graph.tensors[graph.inputs[0]];
+  std::vector<Array> arrays{{input.type, input.shape}};
+  std::mt19937 random(1);
+  for (int i = 0; i < volume(input.shape); ++i) arrays[0].bytes.push_back(static_cast<std::byte>(random()));
+  const auto target = std::make_shared<Target>(Target{.regions = {{"memory"}}, .alignment = 8});
+  return run(unstriped(std::make_shared<Graph>(graph), target), arrays);
+}
+
+TEST_CASE("simplified random graphs give the same bits") {
+  std::int64_t saved = 0;
+  for (int seed = 0; seed < 600; ++seed) {
+    CAPTURE(seed);
+    const Graph graph = testing::random_graph(seed, {.parts = 10, .branches = seed % 2 == 0});
+    const Graph simple = simplify(graph);
+    validate(simple);
+    CHECK(run_whole(simple) == run_whole(graph));
+    saved += std::ssize(graph.parts) - std::ssize(simple.parts);
+  }
+  CHECK(saved > 100);
+}
+
+TEST_CASE("pads and clamps fold, unless their tensors must stay") {
+  Builder net;
+  const TensorId x = net.input("x", {1, 8, 8, 4}, DataType::int8, {{0.1F}, {5}});
+  const TensorId padded = net.pad(x, {0, 0, 1, 0}, {0, 2, 1, 0});
+  const TensorId sums = net.depthwise_conv2d(padded, {.window = {{3, 3}}, .padding = Padding::given});
+  Graph graph = net.finish({net.clamp(net.clamp(sums, {-1, 4}), relu6)});
+
+  const Graph simple = simplify(graph);
+  CHECK(kinds(simple) == "depthwise_conv2d");
+  CHECK(simple.parts[0].op.window.padding == std::array<std::int64_t, 4>{0, 1, 2, 1});
+  CHECK(simple.parts[0].op.activation == Activation{0, 4});
+  CHECK(simple.tensors.size() == 4);
+
+  graph.tensors[padded].kept = true;
+  CHECK(kinds(simplify(graph)) == "pad depthwise_conv2d");
+  graph.outputs.push_back(sums);
+  CHECK(kinds(simplify(graph)) == "pad depthwise_conv2d clamp");
+}
+
+TEST_CASE("a pad folds into a pool only where no bit changes") {
+  const auto pooled = [](Op kind, std::int64_t zero_point) {
+    Builder net;
+    const TensorId x = net.input("x", {1, 6, 6, 2}, DataType::int8, {{0.1F}, {zero_point}});
+    const TensorId padded = net.pad(x, {0, 1, 1, 0}, {0, 1, 1, 0});
+    const Graph graph = net.finish({net.apply({.kind = kind, .window = {{3, 3}, {2, 2}}}, {padded})});
+    CHECK(run_whole(simplify(graph)) == run_whole(graph));
+    return kinds(simplify(graph));
+  };
+  CHECK(pooled(Op::max_pool, -128) == "max_pool");
+  CHECK(pooled(Op::max_pool, 100) == "pad max_pool");
+  CHECK(pooled(Op::average_pool, -128) == "pad average_pool");
+}
+
+TEST_CASE("moves that cancel go, and a split across channels becomes slices") {
+  Builder net;
+  TensorId x = net.input("x", {1, 4, 6, 3});
+  x = net.transpose(net.transpose(x, {0, 3, 1, 2}), {0, 2, 3, 1});
+  x = net.reshape(net.reshape(x, {72}), {1, 4, 6, 3});
+  const std::vector<TensorId> pieces = net.split(x, 3, {1, 1, 1});
+  const Graph graph = net.finish({pieces[2], pieces[0]});
+  CHECK(kinds(simplify(graph)) == "slice slice");
+  CHECK(run_whole(simplify(graph)) == run_whole(graph));
+}
+
+TEST_CASE("dequantized and transposed weights become constants") {
+  const std::uint16_t halves[] = {0x3c00, 0xc100, 0x0001, 0x7c00, 0x8000, 0x7bff};
+  const std::int8_t steps[] = {1, 2, 3, 4, 5, 6};
+  Builder net;
+  const auto widened = [&](TensorId stored) {
+    return net.transpose(net.apply({.kind = Op::convert}, {stored}, {.type = DataType::float32}), {1, 0});
+  };
+  const TensorId a = widened(net.constant({2, 3}, DataType::float16, {}, {std::as_bytes(std::span(halves))}));
+  const TensorId b =
+      widened(net.constant({2, 3}, DataType::int8, {{0.5F, 2}, {0, 1}}, {std::as_bytes(std::span(steps))}));
+  const Graph graph = net.finish({net.add(net.mul(net.input("x", {3, 2}, DataType::float32), a), b)});
+
+  const Graph simple = simplify(graph);
+  REQUIRE(kinds(simple) == "mul add");
+  const auto values = [&](int part) {
+    const std::span<const std::byte> bytes = simple.tensors[simple.parts[part].inputs[1]].contents.bytes;
+    std::vector<float> result(bytes.size() / sizeof(float));
+    std::memcpy(result.data(), bytes.data(), bytes.size());
+    return result;
+  };
+  CHECK(values(0) == std::vector<float>{1, INFINITY, -2.5F, 0, 0x1p-24F, 65504});
+  CHECK(values(1) == std::vector<float>{0.5F, 6, 1, 8, 1.5F, 10});
+  CHECK(kinds(simplify(graph, {.contents = false})) == "mul add");
+}
+
+}  // namespace
+}  // namespace sluice
