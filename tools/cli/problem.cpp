@@ -1,25 +1,162 @@
 #include "tools/cli/problem.h"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "sluice/files.h"
+#include "sluice/model_file.h"
+#include "sluice/verify.h"
+#include "tools/cli/interrupt.h"
+#include "tools/cli/summary.h"
 
 namespace sluice::cli {
+namespace {
 
-void add_model_options(CLI::App& command, ProblemOptions& options) {
-  command.add_option("MODEL", options.model, "A .tflite or .onnx file, or a part graph")->required();
+/// One line on the terminal, which shows only if the search is long and is wiped when it ends.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (shown_) std::fputs("\r\033[K", stderr);
+  }
+
+  void update(double share) {
+    if (Clock::now() < due_) return;
+    due_ = Clock::now() + std::chrono::milliseconds(100);
+    shown_ = true;
+    std::fprintf(stderr, "\rSearching: %3.0f%% (Ctrl-C settles for what has been found)", 100 * share);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Clock::time_point due_ = Clock::now() + std::chrono::milliseconds(400);
+  bool shown_ = false;
+};
+
+/// A flag that changes the graph which a schedule was made for is caught by the fingerprint.
+ModelSettings merged(ModelSettings given, const ModelSettings& recorded) {
+  given.external_inputs |= recorded.external_inputs;
+  given.external_outputs |= recorded.external_outputs;
+  if (given.keep.empty()) given.keep = recorded.keep;
+  given.shapes.insert(recorded.shapes.begin(), recorded.shapes.end());
+  return given;
 }
 
-void add_target_options(CLI::App& /*command*/, ProblemOptions& /*options*/) {}
+Target choose_target(const TargetRequest& request, std::optional<Target> own) {
+  if (!own || request != TargetRequest{.arena_cache_size = request.arena_cache_size})
+    return find_target(request);
+  if (request.arena_cache_size) own->regions[own->fast_region].size = *request.arena_cache_size;
+  return std::move(*own);
+}
 
-Problem load_problem(const ProblemOptions& options) { throw InputError("no reader for ", options.model); }
+}  // namespace
+
+void add_model_options(CLI::App& command, ProblemOptions& options) {
+  ModelSettings& settings = options.settings;
+  command.add_option("MODEL", options.model, "A .tflite or .onnx file, or a part graph in JSON")
+      ->required()
+      ->type_name("");
+  CLI::App& group = *command.add_option_group("Model");
+  group.add_flag("--external-inputs", settings.external_inputs,
+                 "The caller holds the inputs; only stripes count");
+  group.add_flag("--external-outputs", settings.external_outputs, "The same for the outputs");
+  group.add_option("--keep", settings.keep, "A tensor whose bytes must survive the run")
+      ->allow_extra_args(false)
+      ->type_name("TENSOR");
+  const auto read_shapes = [&](const std::vector<std::string>& texts) {
+    settings.shapes = parse_input_ranges(texts);
+  };
+  group
+      .add_option_function<std::vector<std::string>>(
+          "--shape", read_shapes, "An input's shape or range, as in image=1x3x96..320:32x320")
+      ->allow_extra_args(false)
+      ->type_name("NAME=SHAPE");
+}
+
+void add_target_options(CLI::App& command, ProblemOptions& options) {
+  TargetRequest& target = options.target;
+  CLI::App& group = *command.add_option_group("Target");
+  group
+      .add_option("--target", target.name,
+                  "See `sluice targets` (default: a part graph's own, else ethos-u55-256)")
+      ->type_name("NAME|FILE");
+  group.add_option("--accelerator-config", target.accelerator_config, "As in Vela, such as ethos-u65-512")
+      ->type_name("NAME");
+  group.add_option("--config", target.config, "A Vela .ini file")->allow_extra_args(false)->type_name("FILE");
+  group.add_option("--system-config", target.system_config, "A System_Config section")->type_name("NAME");
+  group.add_option("--memory-mode", target.memory_mode, "A Memory_Mode section")->type_name("NAME");
+  add_size_option(group, "--arena-cache-size", target.arena_cache_size, "The size of the fast region");
+}
+
+Problem load_problem(const ProblemOptions& options, const std::string& schedule_file) {
+  Problem problem{.settings = options.settings};
+  std::optional<Target> recorded;
+  if (!schedule_file.empty()) {
+    const ScheduleFile& file = problem.schedule_file.emplace(read_text_file(schedule_file), schedule_file);
+    problem.settings = merged(options.settings, file.settings());
+    recorded = file.target();
+  }
+  ReadOptions reading = problem.settings.read_options();
+  reading.weights = options.weights;
+  Model model = read_model(options.model, reading);
+  problem.graph = std::make_shared<Graph>(std::move(model.graph));
+  problem.notes = std::move(model.notes);
+
+  const Target target = choose_target(options.target, std::move(model.target));
+  if (recorded && !options.target.empty() && target_json(*recorded) != target_json(target)) {
+    throw ScheduleError("it was made for another target, '", recorded->name, "', not for this '", target.name,
+                        "'");
+  }
+  problem.target = std::make_shared<Target>(recorded.value_or(target));
+  return problem;
+}
+
+Frontier search(const Problem& problem, PlanOptions options) {
+  const Interrupt interrupt;
+  ProgressLine line;
+  options.stop = interrupt.token();
+  if (isatty(STDERR_FILENO)) options.progress = [&](double share) { line.update(share); };
+  return plan(*problem.graph, *problem.target, options);
+}
+
+const Schedule& require_fit(const Fit& fit, const Frontier& frontier, const SearchOptions& options) {
+  if (fit) return fit.schedule;
+  if (frontier.exact()) {
+    throw DoesNotFit(summarize_shortfall(fit.schedule, options.budget.value_or(unlimited), options.space));
+  }
+  throw DoesNotFit(
+      "the search was stopped before it found a schedule that fits, though there may be one. The ",
+      "smallest so far needs ", describe_bytes(fit.schedule.arena()), ".");
+}
 
 void add_schedule_options(CLI::App& command, ScheduleOptions& options) {
+  options.problem.weights = true;
   add_model_options(command, options.problem);
   add_target_options(command, options.problem);
+  command.add_option("--schedule", options.file, "From `sluice plan -o` (default: plan now)")
+      ->type_name("FILE");
   add_search_options(command, options.search);
 }
 
-Schedule obtain_schedule(const ScheduleOptions& options) {
-  throw InputError("no reader for ", options.problem.model);
+Schedule obtain_schedule(const ScheduleOptions& options, const Problem& problem) {
+  const Bytes budget = options.search.budget.value_or(unlimited);
+  Schedule schedule;
+  if (problem.schedule_file) {
+    schedule = problem.schedule_file->schedule(problem.graph, problem.target);
+  } else {
+    const Frontier frontier = search(problem, options.search);
+    schedule = require_fit(frontier.fastest_within(budget), frontier, options.search);
+  }
+  verify(schedule);
+  if (schedule.arena() > budget) {
+    throw DoesNotFit(options.file, " needs ", describe_bytes(schedule.arena()), ", which is over the budget");
+  }
+  return schedule;
 }
 
 }  // namespace sluice::cli

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "sluice/schedule.h"
+#include "sluice/schedule_file.h"
+#include "sluice/targets.h"
 #include "tools/cli/options.h"
 
 namespace sluice::cli {
@@ -12,6 +13,9 @@ namespace sluice::cli {
 /// What the command line says about a model and its target.
 struct ProblemOptions {
   std::string model;
+  ModelSettings settings;
+  TargetRequest target;
+  bool weights = false;  ///< See ReadOptions::weights.
 };
 
 /// MODEL, --external-inputs, --external-outputs, --keep and --shape
@@ -24,9 +28,19 @@ struct Problem {
   std::shared_ptr<const Graph> graph;
   std::shared_ptr<const Target> target;
   std::vector<std::string> notes;  ///< What the reader assumed, for the user to see.
+  ModelSettings settings;
+  std::optional<ScheduleFile> schedule_file;
 };
 
-Problem load_problem(const ProblemOptions& options);
+/// Reads the model and finds the target. A schedule file, if one is named, supplies the settings and the
+/// target that it was made with, and throws ScheduleError if the options name another target.
+Problem load_problem(const ProblemOptions& options, const std::string& schedule_file = {});
+
+/// Plans, with progress on a terminal. Ctrl-C ends the search with what it has found.
+Frontier search(const Problem& problem, PlanOptions options);
+
+/// The schedule of a fit. Throws DoesNotFit, with the least budget that works and what fills it.
+const Schedule& require_fit(const Fit& fit, const Frontier& frontier, const SearchOptions& options);
 
 /// For subcommands that follow a schedule.
 struct ScheduleOptions {
@@ -38,7 +52,11 @@ struct ScheduleOptions {
 /// --schedule, and the model, target and search options that make one if it is not given.
 void add_schedule_options(CLI::App& command, ScheduleOptions& options);
 
-/// The schedule in the file, verified, or else the fastest within the budget. Throws DoesNotFit.
-Schedule obtain_schedule(const ScheduleOptions& options);
+/// The schedule in the problem's file, or else the fastest within the budget, verified.
+Schedule obtain_schedule(const ScheduleOptions& options, const Problem& problem);
+
+inline Schedule obtain_schedule(const ScheduleOptions& options) {
+  return obtain_schedule(options, load_problem(options.problem, options.file));
+}
 
 }  // namespace sluice::cli

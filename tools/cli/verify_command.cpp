@@ -1,7 +1,54 @@
-#include "tools/cli/commands.h"
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "sluice/files.h"
+#include "sluice/sizes.h"
+#include "sluice/verify.h"
+#include "tools/cli/problem.h"
+#include "tools/cli/summary.h"
 
 namespace sluice::cli {
+namespace {
 
-void add_verify_command(CLI::App& /*app*/) {}
+struct Arguments {
+  ProblemOptions problem;
+  std::string file;
+  std::string output;
+  bool json = false;
+};
+
+void run_verify(const Arguments& arguments) {
+  const Problem problem = load_problem(arguments.problem, arguments.file);
+  const ScheduleFile& file = *problem.schedule_file;
+  const Schedule schedule = file.schedule(problem.graph, problem.target);
+  const Replayed replayed = verify(schedule);
+  if (!arguments.output.empty()) write_file(arguments.output, to_json(schedule, problem.settings));
+  if (arguments.json) {
+    return fmt::print("{{\"memory\":{},\"cycles\":{},\"arena\":{},\"runs\":{},\"copies\":{}}}\n",
+                      schedule.memory, schedule.cycles, schedule.arena(), replayed.runs, replayed.copies);
+  }
+  fmt::print("The schedule holds on {}: every read found its element (runs: {}, copies: {}).\n",
+             schedule.target->name, format_count(replayed.runs), format_count(replayed.copies));
+  fmt::print("{}: peak {}, {}\n", file.choices_only() ? "Worked out from its choices" : "As claimed",
+             describe_bytes(schedule.memory), describe_cost(schedule));
+}
+
+}  // namespace
+
+void add_verify_command(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand("verify", "Replay a schedule, to check it or to cost it");
+  add_model_options(command, arguments->problem);
+  command.add_option("SCHEDULE", arguments->file, "From `sluice plan -o`, or written by hand")
+      ->required()
+      ->check(CLI::Validator(CLI::ExistingPath).description(""))
+      ->type_name("");
+  add_target_options(command, arguments->problem);
+  command.add_option("-o,--output", arguments->output, "Save it with all figures and addresses filled in")
+      ->type_name("FILE");
+  command.add_flag("--json", arguments->json, "Print the result as JSON");
+  command.callback([arguments] { run_verify(*arguments); });
+}
 
 }  // namespace sluice::cli

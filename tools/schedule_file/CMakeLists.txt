@@ -1,0 +1,1 @@
+sluice_library(schedule_file sluice::engine sluice::io sluice::targets)

@@ -1,0 +1,102 @@
+#include <nlohmann/json.hpp>
+
+#include "sluice/schedule_file.h"
+#include "sluice/targets.h"
+#include "tools/schedule_file/vocabulary.h"
+
+namespace sluice {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class Enum>
+std::string_view word(vocabulary::Words words, Enum value) {
+  return words.begin()[static_cast<int>(value)];
+}
+
+Json model_entry(const Graph& graph, const ModelSettings& settings) {
+  Json shapes = Json::object();
+  for (const auto& [name, range] : settings.shapes) shapes[name] = to_string(range);
+  return {{"name", graph.name},
+          {"fingerprint", fingerprint(graph)},
+          {"external_inputs", settings.external_inputs},
+          {"external_outputs", settings.external_outputs},
+          {"keep", settings.keep},
+          {"shapes", shapes}};
+}
+
+Json plan_entry(const Graph& graph, const Plan& plan) {
+  Json entry{{"stripe", plan.stripe}};
+  if (plan.reuse != Reuse::none) entry["reuse"] = word(vocabulary::reuses, plan.reuse);
+  if (plan.reused >= 0) entry["reused"] = plan.reused;
+  entry["memory"] = plan.memory;
+  entry["cycles"] = plan.cycles;
+  for (const Stage& stage : plan.stages) {
+    Json& item =
+        entry["stages"].emplace_back(Json{{"part", stage.part}, {"name", graph.parts[stage.part].name}});
+    if (stage.making != Making::rolling) item["making"] = word(vocabulary::makings, stage.making);
+    if (stage.rows != 0) item["rows"] = stage.rows;
+    for (const Access access : stage.access) item["access"].push_back(word(vocabulary::accesses, access));
+  }
+  return entry;
+}
+
+Json buffer_entry(const Schedule& schedule, const Buffer& buffer) {
+  Json entry{{"kind", word(vocabulary::buffer_kinds, buffer.kind)}};
+  if (buffer.tensor >= 0) entry["tensor"] = buffer.tensor;
+  if (buffer.part >= 0) entry["part"] = buffer.part;
+  if (buffer.input >= 0) entry["input"] = buffer.input;
+  entry["shape"] = buffer.shape;
+  if (buffer.slots != 1) entry["slots"] = buffer.slots;
+  entry["bytes"] = buffer.bytes;
+  entry["first_plan"] = buffer.first_plan;
+  entry["last_plan"] = buffer.last_plan;
+  entry["region"] =
+      buffer.region == external_region ? Json() : Json(schedule.target->regions[buffer.region].name);
+  entry["address"] = buffer.address;
+  if (buffer.tensor >= 0) entry["name"] = schedule.graph->tensors[buffer.tensor].name;
+  return entry;
+}
+
+/// One line for each member and for each plan or buffer, so that files can be read and compared.
+std::string lay_out(const Json& document) {
+  const auto line = [](const Json& value) {
+    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  };
+  std::string text = "{";
+  for (const auto& [key, value] : document.items()) {
+    text += (text.size() > 1 ? ",\n  \"" : "\n  \"") + key + "\": ";
+    if (value.is_array() && !value.empty() && value[0].is_object()) {
+      for (const Json& item : value) text += (&item == &value[0] ? "[\n    " : ",\n    ") + line(item);
+      text += "\n  ]";
+    } else {
+      text += line(value);
+    }
+  }
+  return text + "\n}\n";
+}
+
+}  // namespace
+
+std::string to_json(const Schedule& schedule, const ModelSettings& settings) {
+  const Target& target = *schedule.target;
+  Json document{{"format", vocabulary::format},
+                {"version", schedule_file_version},
+                {"model", model_entry(*schedule.graph, settings)},
+                {"target", Json::parse(target_json(target))},
+                {"memory", schedule.memory},
+                {"cycles", schedule.cycles},
+                {"arenas", Json::object()},
+                {"least_arena", schedule.least_arena},
+                {"spilled", schedule.spilled},
+                {"plans", Json::array()},
+                {"buffers", Json::array()}};
+  for (RegionId id = 0; id < target.regions.size(); ++id) {
+    document["arenas"][target.regions[id].name] = schedule.arenas[id];
+  }
+  for (const Plan& plan : schedule.plans) document["plans"].push_back(plan_entry(*schedule.graph, plan));
+  for (const Buffer& buffer : schedule.buffers) document["buffers"].push_back(buffer_entry(schedule, buffer));
+  return lay_out(document);
+}
+
+}  // namespace sluice
