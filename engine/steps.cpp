@@ -137,9 +137,10 @@ class Steps::Walk {
       return locate(input.buffer, box);
     }
     if (input.transfer == Transfer::each_step || filled_in != band_count_) {
+      const Operand source = locate(*input.home, box);
+      if (volume(shape_of(source.box)) == 0) return slice(input.buffer, box);
       if (filled_in >= 0) ++fills_[input.buffer];
       filled_in = band_count_;
-      const Operand source = locate(*input.home, box);
       copy(stage.part, locate(*input.home, source.box), slice(input.buffer, source.box));
     }
     return slice(input.buffer, box);

@@ -147,8 +147,7 @@ class Lowering::PlanLowering {
     Tilings tilings = open.mapped();
     Buffer buffer{.kind = BufferKind::recompute, .tensor = id, .shape = tensor.shape};
     for (Tiling& band : tilings.bands) {
-      band = band.moves() && model.divisible(band.axis) ? covering(band, tensor.shape[band.axis])
-                                                        : unmoved(band);
+      band = model.band(band);
       if (band.moves()) buffer.shape[band.axis] = longest(band, tensor.shape[band.axis]);
     }
     OperandNest operand{.origins = band_origins(tilings.bands)};
@@ -210,8 +209,7 @@ class Lowering::PlanLowering {
     if (access == Access::in_place) {
       require(home != external_region, position, "'", name, "' is external, so it must be copied");
     } else {
-      require(home != target_.fast_region && (target_.capabilities.copies || home == external_region),
-              position, "'", name, "' cannot be copied");
+      require(copyable(home, target_), position, "'", name, "' cannot be copied");
       operand.home = operand.buffer;
       operand.transfer = handling.transfer;
       operand.buffer = add_buffer({BufferKind::copy, id, nest.part, input, work.copy_shape(input, access),

@@ -1,6 +1,6 @@
 #include "engine/cascade/part_model.h"
 
-#include "sluice/error.h"
+#include "engine/cascade/geometry.h"
 #include "sluice/storage.h"
 
 namespace sluice::detail {
@@ -9,9 +9,8 @@ PartModel::PartModel(const Graph& graph, PartId id, const Target& target)
     : graph(graph),
       target(target),
       part(graph.parts[id]),
-      cost(target.cost_model->cost(graph, part, target)),
+      cost(part_cost(graph, part, target)),
       space(graph.space(part)) {
-  if (!cost) throw InputError("part '", part.name, "': the cost model gave no cost");
   quantum = cost->quantum();
   quantum.resize(space.size(), 1);
   for (std::int64_t& size : quantum) size = std::clamp<std::int64_t>(size, 1, max_extent);
@@ -30,6 +29,10 @@ PartModel::PartModel(const Graph& graph, PartId id, const Target& target)
                       element_bytes(tensor.type) * (constant ? tensor.compression * compression : 1),
                       storage_granule(tensor, target)});
   }
+}
+
+Tiling PartModel::band(const Tiling& asked) const {
+  return asked.moves() && divisible(asked.axis) ? covering(asked, space[asked.axis]) : unmoved(asked);
 }
 
 bool cascadable(const Graph& graph, const Part& part) {

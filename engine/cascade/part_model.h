@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "sluice/target.h"
+#include "sluice/tiling.h"
 
 namespace sluice::detail {
 
@@ -23,6 +24,9 @@ struct PartModel {
 
   /// Whether steps may cut this axis of the space.
   bool divisible(int axis) const { return (divisible_axes >> axis & 1) != 0; }
+
+  /// How the part moves under a band loop that asks this of its output.
+  Tiling band(const Tiling& asked) const;
 
   const Graph& graph;
   const Target& target;

@@ -116,9 +116,12 @@ ReuseRules::ReuseRules(const Timeline& timeline, const Target& target)
   }
 }
 
+Sharing ReuseRules::sharing_at(int position) const {
+  return sharing(timeline_.graph(), timeline_.part(position), target_);
+}
+
 bool ReuseRules::aliases(int position) const {
-  return views_[position] ||
-         (target_.capabilities.in_place && timeline_.part(position).sharing == Sharing::in_place);
+  return views_[position] || (target_.capabilities.in_place && sharing_at(position) == Sharing::in_place);
 }
 
 bool ReuseRules::dies(TensorId tensor, int position) const {
@@ -127,7 +130,7 @@ bool ReuseRules::dies(TensorId tensor, int position) const {
 
 bool ReuseRules::can_view(int position) const {
   const Part& part = timeline_.part(position);
-  if (!target_.capabilities.views || part.sharing != Sharing::view) return false;
+  if (!target_.capabilities.views || sharing_at(position) != Sharing::view) return false;
   if (part.inputs.empty() || part.outputs.empty() || (part.inputs.size() > 1 && part.outputs.size() > 1))
     return false;
   // Where the tensors end if they are laid end to end, each aligned and in plain row-major order.
@@ -153,7 +156,7 @@ bool ReuseRules::can_view(int position) const {
 
 bool ReuseRules::in_place(int position, TensorId input) const {
   const Part& part = timeline_.part(position);
-  if (!target_.capabilities.in_place || part.sharing != Sharing::in_place || part.outputs.size() != 1)
+  if (!target_.capabilities.in_place || sharing_at(position) != Sharing::in_place || part.outputs.size() != 1)
     return false;
   const Tensor& in = timeline_.graph().tensors[input];
   const Tensor& out = timeline_.graph().tensors[part.outputs[0]];
@@ -163,8 +166,10 @@ bool ReuseRules::in_place(int position, TensorId input) const {
 }
 
 bool ReuseRules::overwrite(int last, TensorId input) const {
-  return target_.capabilities.overwrite && dies(input, last) && !split_[input] &&
-         !packed_[timeline_.part(last).outputs[0]];
+  const TensorId output = timeline_.part(last).outputs[0];
+  const std::vector<Tensor>& tensors = timeline_.graph().tensors;
+  return target_.capabilities.overwrite && dies(input, last) && !split_[input] && !packed_[output] &&
+         rows_outermost(tensors[input], target_) && rows_outermost(tensors[output], target_);
 }
 
 Bytes ReuseRules::view_saving(int position) const {

@@ -67,6 +67,7 @@ class ReuseRules {
   Bytes view_saving(int position) const;
 
  private:
+  Sharing sharing_at(int position) const;
   bool dies(TensorId tensor, int position) const;
   bool can_view(int position) const;
   bool aliases(int position) const;

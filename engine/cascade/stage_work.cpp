@@ -11,6 +11,26 @@ double real(std::int64_t value) { return static_cast<double>(value); }
 
 }  // namespace
 
+LoopWork loop_work(const PartModel& model, const Tiling& tiling) {
+  if (!tiling.moves()) {
+    const double ticks = real(tiling.ticks.size());
+    return {ticks, ticks, ticks};
+  }
+  const std::int64_t extent = model.space[tiling.axis];
+  LoopWork work;
+  visit_ticks(
+      tiling.ticks, tiling.divisor, [&](std::int64_t tick) { return inside(tiling.at(tick), extent); },
+      [&](std::int64_t tick, std::int64_t times) {
+        const std::int64_t size = tiling.at(tick).clipped(extent).size();
+        work.steps += size > 0 ? real(times) : 0;
+        work.padded += real(round_up(size, model.quantum[tiling.axis])) * real(times);
+        work.repeats += real(size) * real(times);
+        work.longest = std::max(work.longest, size);
+      });
+  work.repeats /= real(extent);
+  return work;
+}
+
 StageWork::StageWork(const PartModel& model, const Tilings& tilings)
     : model_(model), stripe_(model.space), inputs_(model.inputs.size()) {
   unsigned moved = tilings.roll.moves() ? 1U << tilings.roll.axis : 0;
@@ -37,33 +57,13 @@ StageWork::StageWork(const PartModel& model, const Tilings& tilings)
 }
 
 void StageWork::add_loop(const Tiling& tiling, bool rolls) {
-  double steps = real(tiling.ticks.size());
-  if (tiling.moves()) {
-    const std::int64_t extent = model_.space[tiling.axis];
-    std::int64_t count = 0;
-    std::int64_t most = 0;
-    double plain = 0;
-    double padded = 0;
-    visit_ticks(
-        tiling.ticks, tiling.divisor, [&](std::int64_t tick) { return inside(tiling.at(tick), extent); },
-        [&](std::int64_t tick, std::int64_t times) {
-          const std::int64_t size = tiling.at(tick).clipped(extent).size();
-          count += size > 0 ? times : 0;
-          most = std::max(most, size);
-          plain += real(size) * real(times);
-          padded += real(round_up(size, model_.quantum[tiling.axis])) * real(times);
-        });
-    steps = real(count);
-    stripe_[tiling.axis] = most;
-    elements_ *= padded;
-    repeats_ *= plain / real(extent);
-    if (tiling.axis == model_.output_rank) partial_steps_ = steps;
-  } else {
-    elements_ *= steps;
-    repeats_ *= steps;
-  }
-  steps_ *= steps;
-  for (int i = 0; i < inputs_.size(); ++i) add_reads(i, tiling, rolls, steps);
+  const LoopWork loop = loop_work(model_, tiling);
+  if (tiling.moves()) stripe_[tiling.axis] = loop.longest;
+  if (tiling.axis == model_.output_rank) partial_steps_ = loop.steps;
+  steps_ *= loop.steps;
+  elements_ *= loop.padded;
+  repeats_ *= loop.repeats;
+  for (int i = 0; i < inputs_.size(); ++i) add_reads(i, tiling, rolls, loop.steps);
 }
 
 void StageWork::add_reads(int input, const Tiling& tiling, bool rolls, double steps) {

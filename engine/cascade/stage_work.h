@@ -7,6 +7,21 @@
 
 namespace sluice::detail {
 
+/// Whether an input can be copied in from this region. The caller's memory can be reached in no other way.
+inline bool copyable(RegionId region, const Target& target) {
+  return region == external_region || (region != target.fast_region && target.capabilities.copies);
+}
+
+/// One loop's factors in the work of a part.
+struct LoopWork {
+  double steps = 0;
+  double padded = 0;   ///< The sum of the steps' lengths, each rounded up to the quantum.
+  double repeats = 0;  ///< How many times over it covers its axis.
+  std::int64_t longest = 0;
+};
+
+LoopWork loop_work(const PartModel& model, const Tiling& tiling);
+
 /// The work on one operand, and the fast buffer that it takes, if any.
 struct Handling {
   OperandWork work;

@@ -1,0 +1,90 @@
+#include "sluice/frontier.h"
+
+#include "engine/search/frontier_data.h"
+#include "engine/search/pareto.h"
+#include "sluice/assemble.h"
+#include "sluice/error.h"
+
+namespace sluice {
+namespace {
+
+/// The exact search for addresses gets this much more effort where a budget hangs on it.
+constexpr int effort_near_budget = 50;
+
+bool fits(const Schedule& schedule, Bytes budget) {
+  for (RegionId id = 0; id < schedule.arenas.size(); ++id) {
+    if (schedule.arenas[id] > schedule.target->regions[id].size) return false;
+  }
+  return schedule.arena() <= budget;
+}
+
+}  // namespace
+
+Frontier::Data::Data(Graph own_graph, Target own_target, const SearchOptions& options)
+    : graph(std::make_shared<const Graph>(std::move(own_graph))),
+      target(std::make_shared<const Target>(std::move(own_target))),
+      problem(*graph, *target, options) {}
+
+void Frontier::Data::add(std::unique_ptr<const detail::Cover> cover) {
+  std::vector<Source> added;
+  std::vector<Source> scratch;
+  for (const detail::Label& label : cover->frontier()) added.push_back({label, cover.get()});
+  detail::unite(sources, added, scratch, [](const Source&, const Source&) { return false; });
+  // More memory that only saves plans is no trade-off.
+  const auto as_fast = [](const Source& a, const Source& b) { return a.cycles == b.cycles; };
+  sources.erase(std::unique(sources.begin(), sources.end(), as_fast), sources.end());
+  points.clear();
+  for (const Source& source : sources) points.push_back({source.memory, source.cycles});
+  exact = exact && cover->exact();
+  covers.push_back(std::move(cover));
+}
+
+const Schedule& Fit::operator*() const {
+  if (!fits) throw Error("nothing fits the budget; the least that works is ", schedule.arena(), " bytes");
+  return schedule;
+}
+
+const std::vector<Point>& Frontier::points() const { return data_->points; }
+
+bool Frontier::exact() const { return data_->exact; }
+
+const SearchStats& Frontier::stats() const { return data_->stats; }
+
+Schedule Frontier::schedule(std::size_t point) const {
+  if (point >= points().size())
+    throw InputError("the frontier has no point ", point, ", only ", points().size());
+  const Data::Source& source = data_->sources[point];
+  Schedule schedule{data_->graph, data_->target};
+  source.cover->spell(source, schedule);
+  derive(schedule);
+  const auto rounding = static_cast<Cycles>(schedule.graph->parts.size());
+  if (schedule.memory != source.memory || std::abs(schedule.cycles - source.cycles) > rounding) {
+    throw InternalError("the search promised ", source.memory, " bytes and ", source.cycles,
+                        " cycles, but its schedule takes ", schedule.memory, " and ", schedule.cycles,
+                        "; does the cost model always give the same answers?");
+  }
+  assign_addresses(schedule);
+  return schedule;
+}
+
+Fit Frontier::fastest_within(Bytes budget) const {
+  const Bytes room = std::min(budget, data_->target->regions[data_->target->fast_region].size);
+  for (std::size_t point = points().size(); point-- > 0;) {
+    if (points()[point].memory > room) continue;
+    Schedule found = schedule(point);
+    if (found.arena() > room && !found.least_arena) {
+      assign_addresses(found, {.capacity = room, .effort = effort_near_budget * AllocationOptions{}.effort});
+    }
+    if (fits(found, room)) return {true, std::move(found)};
+  }
+  // Gaps between buffers can make a later point's arena the least.
+  Fit least{false, schedule(0)};
+  for (std::size_t point = 1; point < points().size() && points()[point].memory < least.schedule.arena();
+       ++point) {
+    if (Schedule other = schedule(point); other.arena() < least.schedule.arena())
+      least.schedule = std::move(other);
+  }
+  return least;
+}
+
+}  // namespace sluice

@@ -1,0 +1,42 @@
+#include "engine/search/closed_plans.h"
+
+#include "engine/cascade/stage_work.h"
+
+namespace sluice::detail {
+
+Plan EndPlans::spell(const Timeline& timeline, const Target& target, const ClosedGroup& group,
+                     const ClosedPlan& closed) const {
+  Plan plan{.reuse = closed.reuse, .reused = closed.reused, .memory = closed.memory, .cycles = closed.cycles};
+  const auto region_of = [&](TensorId id) {
+    if (timeline.birth(id) >= group.first) return target.fast_region;
+    const Homes choices = homes(timeline.graph().tensors[id], target);
+    return std::binary_search(group.spilled_inputs.begin(), group.spilled_inputs.end(), id) ? *choices.spill
+                                                                                            : choices.usual;
+  };
+  int position = group.first;
+  for (std::int32_t index = closed.link; index != Link::none; index = links[index].rest, ++position) {
+    const Link& link = links[index];
+    Stage& stage = plan.stages.emplace_back(Stage{timeline.id(position)});
+    const std::vector<TensorId>& inputs = timeline.part(position).inputs;
+    for (int i = 0; i < inputs.size(); ++i) {
+      stage.access.push_back(copyable(region_of(inputs[i]), target) ? access_to(link.accesses, i)
+                                                                    : Access::in_place);
+    }
+    if (link.rest == Link::none) {
+      plan.stripe = stripes[link.rows];
+    } else if (link.rows == Link::recompute) {
+      stage.making = Making::recompute;
+    } else {
+      stage.rows = link.rows;
+    }
+  }
+  return plan;
+}
+
+Bytes EndPlans::bytes_held() const {
+  std::size_t bytes = links.size() * sizeof(Link) + stripes.size() * sizeof(Shape);
+  for (const ClosedGroup& group : groups) bytes += sizeof group + group.plans.size() * sizeof(ClosedPlan);
+  return static_cast<Bytes>(bytes);
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/search/cover.h"
+#include "sluice/frontier.h"
+
+namespace sluice {
+
+/// The finished searches behind a frontier, from which its schedules are spelled out on demand.
+struct Frontier::Data {
+  Data(Graph graph, Target target, const SearchOptions& options);
+
+  /// Adds the points of a complete cover. Of equal points, the one with fewer plans stays, else the older.
+  void add(std::unique_ptr<const detail::Cover> cover);
+
+  std::shared_ptr<const Graph> graph;
+  std::shared_ptr<const Target> target;
+  detail::Problem problem;
+  std::vector<std::unique_ptr<const detail::Sequence>> sequences;
+  std::vector<std::unique_ptr<const detail::Cover>> covers;
+
+  struct Source : detail::Label {
+    const detail::Cover* cover = nullptr;
+  };
+  std::vector<Source> sources;  ///< One per point.
+  std::vector<Point> points;
+  bool exact = true;
+  SearchStats stats;
+};
+
+}  // namespace sluice

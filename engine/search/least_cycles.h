@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/cascade/part_model.h"
+#include "sluice/work.h"
+
+namespace sluice::detail {
+
+/// Lower bounds on the cycles of one part, from PartCost::least_rates.
+class LeastCycles {
+ public:
+  /// What is known of the loops around the part.
+  struct Loops {
+    unsigned moved = 0;   ///< A bit for each axis of the space that one of them may cut.
+    double steps = 1;     ///< At least.
+    double elements = 1;  ///< At least this many times those of running whole.
+  };
+
+  /// `regions` holds the quickest region that each input can be in.
+  LeastCycles(const PartModel& model, const PerOperand<RegionId>& regions);
+
+  /// Under any loops.
+  double operator()() const { return anywhere_; }
+
+  double operator()(const Loops& loops) const {
+    const double compute = compute_ * loops.elements + loops.steps * cycles_per_step_;
+    const double busy = std::max(compute, moving_);
+    if ((loops.moved & weight_axes_) != 0) return busy;
+    // Every step needs all the weights. Either it fetches them, or the first waits for a copy.
+    return std::min(std::max(busy, loops.steps * weight_reading_),
+                    weight_copying_ + std::max(compute, moving_after_copy_));
+  }
+
+ private:
+  double compute_ = 0;
+  double cycles_per_step_ = 0;
+  double moving_ = 0;
+  double anywhere_ = 0;
+  // The weights are whichever input outside the fast region takes longest to fetch.
+  unsigned weight_axes_ = ~0U;
+  double weight_reading_ = 0;
+  double weight_copying_ = 0;
+  double moving_after_copy_ = 0;
+};
+
+}  // namespace sluice::detail

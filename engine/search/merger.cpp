@@ -1,0 +1,280 @@
+#include "engine/search/merger.h"
+
+#include <bit>
+#include <tuple>
+
+#include "engine/search/pareto.h"
+
+namespace sluice::detail {
+namespace {
+
+/// Keeps a sum of lower bounds below the sum of the cycles, which stop at a limit and are rounded.
+double safe(double least) { return std::min(least, static_cast<double>(max_part_cycles)) * (1 - 0x1p-40); }
+
+bool spillable(const Problem& problem, TensorId id) {
+  return problem.tensors[id].placement == Placement::spillable;
+}
+
+}  // namespace
+
+EndPlans Merger::run(const Job& job) {
+  job_ = &job;
+  store_.links.clear();
+  store_.stripes.clear();
+  buckets_.clear();
+  SearchSpace space = job.options.space;
+  const bool hurried = stopped();
+  if (hurried) space.max_cascade = 1;
+  cone_.build(job.sequence, job.end, space);
+  if (job.options.pruning.bounds && !hurried) {
+    bounds_.reset(job.sequence, cone_, job.known, job.finished, job.options.goal, job.cache);
+  } else {
+    bounds_.reset(cone_, job.known);
+  }
+  add_view();
+  least_anywhere_.clear();
+  no_roll_.reset(cone_, Tiling::unmoved);
+  search_variants({.roll = &no_roll_});
+
+  const PartFacts& last = *cone_.levels[0].part;
+  if (hurried || last.model.divisible_axes == 0 || space.max_axes == 0) return collect();
+  find_reach();
+  if (reach_.depth() == 0) return collect();
+  const int rank = static_cast<int>(last.sizes.size());
+  band_paths_.resize(std::max<std::size_t>(band_paths_.size(), rank));
+  roll_paths_.resize(band_paths_.size());
+  for (int axis = 0; axis < rank; ++axis) {
+    roll_paths_[axis].reset(cone_, axis);
+    const Sizes& sizes = last.sizes[axis];
+    band_paths_[axis].resize(std::max(band_paths_[axis].size(), sizes.size()));
+    for (int i = 1; i < sizes.size(); ++i) band_paths_[axis][i].reset(cone_, axis, sizes[i]);
+  }
+  // Fewer loops and larger bands come first: they are faster, so they bound the rest.
+  for (int bands = 0; bands < space.max_axes; ++bands) {
+    Lane lane;
+    search_lanes(lane, bands, 0);
+  }
+  return collect();
+}
+
+bool Merger::stopped() const {
+  return job_->stopped(std::ssize(store_.links) * static_cast<Bytes>(sizeof(Link)));
+}
+
+void Merger::add_view() {
+  const Sequence& sequence = job_->sequence;
+  if (!sequence.reuse.view(job_->end)) return;
+  const Part& part = sequence.timeline.part(job_->end);
+  const auto away = [&](TensorId id) {
+    return sequence.problem.tensors[id].placement != Placement::fast && !spillable(sequence.problem, id);
+  };
+  if (std::any_of(part.inputs.begin(), part.inputs.end(), away) ||
+      std::any_of(part.outputs.begin(), part.outputs.end(), away)) {
+    return;
+  }
+  store_.links.push_back({});
+  store_.stripes.push_back(cone_.levels[0].part->model.space);
+  added_.assign(1, {sequence.live[job_->end], 0, 0, Reuse::view});
+  file(0, 0, false);
+}
+
+void Merger::find_reach() {
+  bounds_.refresh();
+  Allowance::Least sum{job_->sequence.output_bytes(job_->end, true)};
+  for (const Level& level : cone_.levels) {
+    sum.memory += level.part->model.scratch;
+    sum.cycles += safe(level.part->least());
+    sum.closing = job_->sequence.live[level.position] - (level.savings.empty() ? 0 : level.savings[0].bytes);
+    least_anywhere_.push_back(sum);
+  }
+  reach_.build(bounds_, least_anywhere_);
+}
+
+/// Adds `bands` more band loops and then a roll, each on a later axis than the one before.
+void Merger::search_lanes(Lane& lane, int bands, int first_axis) {
+  const PerAxis<Sizes>& sizes = cone_.levels[0].part->sizes;
+  for (int axis = first_axis; axis + bands < sizes.size(); ++axis) {
+    if (bands == 0 && sizes[axis].size() > 1) {
+      lane.roll = &roll_paths_[axis];
+      search_variants(lane);
+    }
+    for (int i = 1; bands > 0 && i < sizes[axis].size(); ++i) {
+      lane.bands.push_back(&band_paths_[axis][i]);
+      search_lanes(lane, bands - 1, axis + 1);
+      lane.bands.pop_back();
+    }
+  }
+}
+
+void Merger::search_variants(Lane lane) {
+  const Problem& problem = job_->sequence.problem;
+  const std::vector<TensorId>& outputs = cone_.levels[0].part->model.part.outputs;
+  const int outermost = lane.bands.empty() ? lane.roll->at(0).axis : lane.bands[0]->axis();
+  lane.overwrites = problem.target.capabilities.overwrite && outermost != Tiling::unmoved &&
+                    outermost == row_axis(problem.graph.tensors[outputs[0]].shape);
+  if (lane.only_overwrites()) search({.roll = lane.roll});
+  search(lane);
+  if (problem.spills &&
+      std::any_of(outputs.begin(), outputs.end(), [&](TensorId id) { return spillable(problem, id); })) {
+    search({lane.bands, lane.roll, true});
+  }
+}
+
+/// What an overwrite has yet to pay for staging one stripe when it closes.
+Bytes Merger::staging(const Lane& lane) const {
+  if (!lane.overwrites || lane.bands.empty()) return 0;
+  const PartModel& last = cone_.levels[0].part->model;
+  return row_bytes(last.graph.tensors[last.part.outputs[0]], lane.bands[0]->size(), last.target);
+}
+
+/// Bounds the lane's plans level by level, as deep as any could be of use. False if none can be.
+bool Merger::look_ahead(const Lane& lane) {
+  const SearchOptions& options = job_->options;
+  const bool reach_known = !least_anywhere_.empty();
+  const int depth = reach_known ? reach_.depth() : static_cast<int>(cone_.levels.size());
+  const Bytes staged = staging(lane);
+  Allowance::Least sum{job_->sequence.output_bytes(job_->end, lane.spilled)};
+  least_.clear();
+  for (int level = 0; level < depth; ++level) {
+    const Level& facts = cone_.levels[level];
+    const RollPath::Step& roll = lane.roll->at(level);
+    if (level > 0 && lane.roll == &no_roll_ && options.pruning.cuts && cone_.levels[level - 1].slow_bits == 0)
+      break;
+    double repeats = 1;
+    for (BandPath* band : lane.bands) repeats *= band->at(level).work.repeats;
+    if (options.space.max_recompute > 0 && repeats > options.space.max_recompute) break;
+
+    LeastCycles::Loops loops = lane.loops(level);
+    if (roll.axis != Tiling::unmoved) {
+      loops.moved |= 1U << roll.axis;
+      loops.steps *= level == 0 ? 2 : 1;
+    }
+    sum.cycles += options.pruning.bounds ? safe(facts.part->least(loops)) : 0;
+    sum.memory += facts.part->model.scratch + (level == 0 ? 0 : lane.buffer_bytes(cone_, level, roll.rows));
+    if (reach_known && sum.cycles > reach_.test(level).most_cycles(sum.memory)) break;
+
+    Bytes saved = lane.only_overwrites() ? -unlimited : 0;
+    for (const Saving& saving : facts.savings) {
+      if (saving.reuse == Reuse::in_place ? lane.only_overwrites() : !lane.overwrites) continue;
+      saved = std::max(saved, saving.bytes - (saving.reuse == Reuse::overwrite ? staged : 0));
+    }
+    sum.closing = job_->sequence.live[facts.position] - saved;
+    least_.push_back(sum);
+  }
+  if (least_.empty()) return false;
+  bounds_.refresh();
+  allowance_.build(bounds_, least_);
+  return allowance_.depth() > 0;
+}
+
+void Merger::search(const Lane& lane) {
+  if (!look_ahead(lane) || (lane.roll != &no_roll_ && stopped())) return;
+  const Growth::Context context{job_->sequence, cone_, job_->options, job_->cache, store_};
+  growth_.start(context, lane, allowance_);
+  for (int level = 0; !growth_.groups().empty(); growth_.grow()) {
+    for (const OpenGroup& group : growth_.groups()) close(lane, level, group);
+    if (++level == allowance_.depth() || stopped()) break;
+  }
+}
+
+void Merger::close(const Lane& lane, int level, const OpenGroup& group) {
+  const Level& facts = cone_.levels[level];
+  open_plans += std::ssize(group.plans);
+  if ((facts.slow_bits & ~group.away) != 0) return;
+  const auto close_with = [&](const Saving& saving, Bytes staged, Cycles more_cycles) {
+    const Bytes more_memory = job_->sequence.live[facts.position] - saving.bytes + staged;
+    if (static_cast<double>(group.plans.back().cycles) > bounds_.row(level)[0]) return;
+    added_.clear();
+    for (std::int32_t i = 0; i < group.plans.size(); ++i) {
+      const ClosedPlan plan{group.plans[i].memory + more_memory,
+                            add_cycles(group.plans[i].cycles, more_cycles), group.first_link + i,
+                            saving.reuse, saving.tensor};
+      if (static_cast<double>(plan.cycles) <= bounds_.most_cycles(level, plan.memory)) added_.push_back(plan);
+    }
+    file(level, group.away & cone_.spillable_bits, lane.spilled);
+  };
+  // The largest saving of a kind beats the others.
+  const auto best = [&](Reuse reuse) {
+    const auto found = std::find_if(facts.savings.begin(), facts.savings.end(), [&](const Saving& saving) {
+      return saving.reuse == reuse && (saving.needs_fast & group.away) == 0 && !lane.spilled;
+    });
+    return found == facts.savings.end() ? nullptr : &*found;
+  };
+  if (!lane.only_overwrites()) {
+    const Saving* in_place = best(Reuse::in_place);
+    close_with(in_place != nullptr ? *in_place : Saving{}, 0, 0);
+  }
+  if (const Saving* overwrite = lane.overwrites ? best(Reuse::overwrite) : nullptr) {
+    const PartModel& last = cone_.levels[0].part->model;
+    close_with(*overwrite, staging(lane),
+               write_back_cycles(plain_bytes(last.graph.tensors[last.part.outputs[0]]), last.target));
+  }
+}
+
+/// Moves `added_` into its bucket.
+void Merger::file(int level, AwayBits away, bool spilled) {
+  if (added_.empty()) return;
+  auto bucket = std::find_if(buckets_.rbegin(), buckets_.rend(), [&](const Bucket& b) {
+    return b.level == level && b.away == away && b.spilled == spilled;
+  });
+  std::vector<ClosedPlan>& plans =
+      (bucket != buckets_.rend() ? *bucket : buckets_.emplace_back(Bucket{level, away, spilled})).plans;
+  unite(plans, added_, scratch_, [&](const ClosedPlan& a, const ClosedPlan& b) {
+    if (a.reuse != b.reuse) return (a.reuse == Reuse::view || b.reuse == Reuse::view) == (a.reuse > b.reuse);
+    return earlier(store_.links[a.link], store_.links[b.link], store_.links);
+  });
+  bounds_.add(level, added_);
+}
+
+/// Keeps the plans that are still of use, with only the links and stripes that they need.
+EndPlans Merger::collect() {
+  const Problem& problem = job_->sequence.problem;
+  EndPlans kept;
+  kept_links_.assign(store_.links.size(), Link::none);
+  const auto keep = [&](std::int32_t index) {
+    if (kept_links_[index] != Link::none) return kept_links_[index];
+    const auto first = static_cast<std::int32_t>(kept.links.size());
+    for (;;) {
+      kept_links_[index] = static_cast<std::int32_t>(kept.links.size());
+      Link& link = kept.links.emplace_back(store_.links[index]);
+      index = link.rest;
+      if (index == Link::none) {
+        kept.stripes.push_back(store_.stripes[link.rows]);
+        link.rows = static_cast<std::int32_t>(kept.stripes.size()) - 1;
+        return first;
+      }
+      link.rest = kept_links_[index];
+      if (link.rest != Link::none) return first;
+      link.rest = static_cast<std::int32_t>(kept.links.size());
+    }
+  };
+  std::sort(buckets_.begin(), buckets_.end(), [](const Bucket& a, const Bucket& b) {
+    return std::tuple(-a.level, a.away, a.spilled) < std::tuple(-b.level, b.away, b.spilled);
+  });
+  bounds_.refresh();
+  for (Bucket& bucket : buckets_) {
+    // Plans of one part stay, because they bound the plans that end later.
+    if (bucket.level > 0 && job_->options.goal != Goal::least_memory) {
+      std::erase_if(bucket.plans, [&](const ClosedPlan& plan) {
+        return static_cast<double>(plan.cycles) > bounds_.most_cycles(bucket.level, plan.memory);
+      });
+    }
+    if (bucket.plans.empty()) continue;
+    const Level& level = cone_.levels[bucket.level];
+    ClosedGroup& group =
+        kept.groups.emplace_back(ClosedGroup{.first = level.position, .plans = std::move(bucket.plans)});
+    for (ClosedPlan& plan : group.plans) plan.link = keep(plan.link);
+    closed_plans += std::ssize(group.plans);
+    for (AwayBits bits = level.boundary_bits & cone_.spillable_bits; bits != 0; bits &= bits - 1) {
+      const int bit = std::countr_zero(bits);
+      ((bucket.away >> bit & 1) != 0 ? group.spilled_inputs : group.fast_inputs).push_back(cone_.placed[bit]);
+    }
+    std::sort(group.spilled_inputs.begin(), group.spilled_inputs.end());
+    for (const TensorId id : cone_.levels[0].part->model.part.outputs) {
+      if (bucket.spilled && spillable(problem, id)) group.spilled_outputs.push_back(id);
+    }
+  }
+  return kept;
+}
+
+}  // namespace sluice::detail

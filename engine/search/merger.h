@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/search/growth.h"
+
+namespace sluice::detail {
+
+/// Finds the closed plans that end at one position. It keeps its storage from call to call, so each thread
+/// has one.
+class Merger {
+ public:
+  struct Job {
+    const Sequence& sequence;
+    const SearchOptions& options;
+    const Known& known;
+    int finished = 0;  ///< The last cut that is in `known`.
+    int end = 0;
+    StageCache& cache;
+    /// Polled often, with the bytes that the job holds. Once it is true, only plans that run whole are made.
+    const std::function<bool(Bytes)>& stopped;
+  };
+
+  /// Every part up to the end must have been prepared.
+  EndPlans run(const Job& job);
+
+  std::int64_t open_plans = 0;
+  std::int64_t closed_plans = 0;
+
+ private:
+  struct Bucket {
+    int level = 0;
+    AwayBits away = 0;
+    bool spilled = false;
+    std::vector<ClosedPlan> plans;
+  };
+
+  void add_view();
+  void find_reach();
+  void search_lanes(Lane& lane, int bands, int first_axis);
+  void search_variants(Lane lane);
+  void search(const Lane& lane);
+  bool look_ahead(const Lane& lane);
+  Bytes staging(const Lane& lane) const;
+  void close(const Lane& lane, int level, const OpenGroup& group);
+  void file(int level, AwayBits away, bool spilled);
+  bool stopped() const;
+  EndPlans collect();
+
+  const Job* job_ = nullptr;
+  Cone cone_;
+  Bounds bounds_;
+  Allowance reach_;  ///< For all lanes.
+  std::vector<Allowance::Least> least_anywhere_;
+  Allowance allowance_;  ///< For the current lane.
+  std::vector<Allowance::Least> least_;
+  PerAxis<std::vector<BandPath>> band_paths_;
+  PerAxis<RollPath> roll_paths_;
+  RollPath no_roll_;
+  Growth growth_;
+  EndPlans store_;
+  std::vector<Bucket> buckets_;
+  std::vector<ClosedPlan> added_;
+  std::vector<ClosedPlan> scratch_;
+  std::vector<std::int32_t> kept_links_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/cascade/part_model.h"
+#include "engine/search/least_cycles.h"
+#include "engine/search/stripes.h"
+#include "sluice/search_options.h"
+
+namespace sluice::detail {
+
+/// Only this many inputs of a part can have a choice of region.
+inline constexpr int max_placed_inputs = 4;
+
+/// Where a tensor is while a plan reads it.
+enum class Placement {
+  fast,
+  spillable,  ///< In the fast region, or in its spill region.
+  slow,       ///< At its home outside the fast region, unless it is inside the plan.
+  outside,    ///< Always at its home outside the fast region.
+};
+
+struct TensorFacts {
+  Placement placement = Placement::fast;
+  RegionId away = 0;  ///< Where it is when it is not in the fast region.
+  Bytes bytes = 0;    ///< Whole.
+};
+
+struct PartFacts {
+  PartFacts(const Graph& graph, PartId id, const Target& target, std::span<const TensorFacts> tensors,
+            int factors);
+
+  PartModel model;
+  PerAxis<Sizes> sizes;
+  Shape granule;  ///< Of its output's buffer inside a plan.
+  LeastCycles least;
+};
+
+/// What all the searches of one call share. It does not depend on the order of the parts.
+class Problem {
+ public:
+  /// Throws InputError if an option is out of range. The graph and the target must be valid, and outlive it.
+  Problem(const Graph& graph, const Target& target, const SearchOptions& options);
+
+  /// Asks the cost model about a part, unless that is done. Different parts can be prepared at once.
+  void prepare(PartId id);
+  const PartFacts& part(PartId id) const { return *parts_[id]; }
+
+  const Graph& graph;
+  const Target& target;
+  std::vector<TensorFacts> tensors;
+  bool spills = false;  ///< Whether any tensor is spillable.
+
+ private:
+  int factors_;
+  std::vector<std::unique_ptr<const PartFacts>> parts_;
+};
+
+}  // namespace sluice::detail

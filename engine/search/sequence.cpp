@@ -1,0 +1,50 @@
+#include "engine/search/sequence.h"
+
+#include <numeric>
+
+namespace sluice::detail {
+
+Sequence::Sequence(const Problem& problem, std::vector<PartId> order)
+    : problem(problem),
+      timeline(problem.graph, std::move(order)),
+      reuse(timeline, problem.target),
+      live(size() + 2),
+      spillable(size() + 2) {
+  for (TensorId id = 0; id < problem.tensors.size(); ++id) {
+    const TensorFacts& facts = problem.tensors[id];
+    if (!timeline.used(id) || (facts.placement != Placement::fast && facts.placement != Placement::spillable))
+      continue;
+    std::vector<Bytes>& changes = facts.placement == Placement::fast ? live : spillable;
+    changes[timeline.birth(id) + 1] += facts.bytes;
+    changes[timeline.death(id) + 1] -= facts.bytes;
+  }
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  std::partial_sum(spillable.begin(), spillable.end(), spillable.begin());
+
+  floor = std::max(live[0], live[size()]);
+  for (int position = 0; position < size(); ++position) {
+    const Part& part = timeline.part(position);
+    if (!cascadable(problem.graph, part)) {
+      const Bytes outputs = part.sharing == Sharing::none ? output_bytes(position, true) : 0;
+      floor = std::max(floor, live[position] + outputs + part.scratch);
+    }
+    Bytes most = live[position] + spillable[position] + output_bytes(position, false);
+    for (const TensorId id : part.inputs) {
+      if (problem.tensors[id].placement == Placement::outside) most += problem.tensors[id].bytes;
+    }
+    ceiling = std::max(ceiling, most);
+  }
+}
+
+Bytes Sequence::output_bytes(int position, bool spilled) const {
+  Bytes bytes = 0;
+  for (const TensorId id : timeline.part(position).outputs) {
+    const TensorFacts& facts = problem.tensors[id];
+    const bool fast =
+        facts.placement == Placement::fast || (facts.placement == Placement::spillable && !spilled);
+    if (fast && timeline.birth(id) == position) bytes += facts.bytes;
+  }
+  return bytes;
+}
+
+}  // namespace sluice::detail

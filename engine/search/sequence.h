@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/cascade/reuse.h"
+#include "engine/search/problem.h"
+
+namespace sluice::detail {
+
+/// The parts in one order, and the memory that this order needs whatever the plans.
+struct Sequence {
+  Sequence(const Problem& problem, std::vector<PartId> order);
+  Sequence(const Sequence&) = delete;
+
+  int size() const { return timeline.size(); }
+  const PartFacts& part(int position) const { return problem.part(timeline.id(position)); }
+  /// The fast bytes that the outputs of the part at `position` take whole, unless they are spilled.
+  Bytes output_bytes(int position, bool spilled) const;
+
+  const Problem& problem;
+  Timeline timeline;
+  ReuseRules reuse;
+  // Per cut, from 0 to `size()`: the tensors that are alive just before that position.
+  std::vector<Bytes> live;       ///< Those that can only be in the fast region.
+  std::vector<Bytes> spillable;  ///< Those that may be elsewhere.
+  Bytes floor = 0;               ///< No schedule needs less.
+  Bytes ceiling = 0;             ///< Few plans gain from more.
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,120 @@
+#include "parallel/flow_graph.h"
+
+#include <oneapi/tbb/flow_graph.h>
+
+namespace sluice::detail {
+
+/// One search of one sequence.
+class FlowGraph::Run {
+ public:
+  Run(FlowGraph& owner, const Sequence& sequence, const SearchOptions& options, std::span<const Point> rival)
+      : owner_(owner),
+        sequence_(sequence),
+        options_(options),
+        budget_(std::min(options.budget.value_or(unlimited), unlimited)),
+        floor_(options.goal == Goal::fastest ? budget_
+               : options.pruning.floor       ? sequence.floor
+                                             : 0),
+        cover_(std::make_unique<Cover>(sequence, floor_, budget_, options.space.max_spilled)),
+        known_(sequence, floor_, budget_, rival) {
+    known_.add(*cover_);
+  }
+
+  std::unique_ptr<Cover> operator()() && {
+    namespace flow = tbb::flow;
+    tbb::task_group_context context(tbb::task_group_context::isolated);
+    flow::graph graph(context);
+    // What is known decides which of the schedules of least memory is found, so it must not depend on timing.
+    const std::size_t mergers =
+        options_.goal == Goal::least_memory ? 1 : tbb::this_task_arena::max_concurrency();
+
+    flow::function_node<int, int> stripes(graph, flow::unlimited, [this](int position) {
+      owner_.problem_.prepare(sequence_.timeline.id(position));
+      return position;
+    });
+    flow::function_node<int, int> cost(graph, flow::unlimited, [this](int position) {
+      owner_.open_plans_.options({sequence_.timeline.id(position), 0, StageKey::Output::usual});
+      return position;
+    });
+    flow::sequencer_node<int> in_order(graph,
+                                       [](int position) { return static_cast<std::size_t>(position); });
+    flow::function_node<int> merge(graph, mergers, [this](int) {
+      merge_next();
+      return flow::continue_msg{};
+    });
+    flow::make_edge(stripes, cost);
+    flow::make_edge(cost, in_order);
+    flow::make_edge(in_order, merge);
+    try {
+      for (int position = 0; position < sequence_.size(); ++position) stripes.try_put(position);
+    } catch (...) {
+      graph.cancel();
+      graph.wait_for_all();
+      throw;
+    }
+    graph.wait_for_all();
+    return std::move(cover_);
+  }
+
+ private:
+  using ClosedPlans = tbb::concurrent_hash_map<int, EndPlans>;
+
+  /// Tasks may start out of turn, so each takes the earliest end that is left, whichever it was sent.
+  void merge_next() {
+    const int end = next_end_++;
+    const std::function<bool(Bytes)> stopped = [this](Bytes bytes) {
+      return owner_.control_.stopped(bytes + owner_.open_plans_.bytes_held());
+    };
+    // A host's cost model may run parallel work, and this thread must not start another merge meanwhile.
+    tbb::this_task_arena::isolate([&] {
+      closed_plans_.emplace(end, owner_.mergers_.local().run({sequence_, options_, known_, finished_, end,
+                                                              owner_.open_plans_, stopped}));
+    });
+    if (waiting_++ == 0) schedules();
+    owner_.control_.finish_end();
+  }
+
+  /// Extends the cover as far as closed plans have come in. Threads that bring more meanwhile leave them to
+  /// this one, and go on.
+  void schedules() {
+    do {
+      for (ClosedPlans::accessor next; closed_plans_.find(next, cover_->size());) {
+        EndPlans plans = std::move(next->second);
+        closed_plans_.erase(next);
+        owner_.control_.hold(cover_->extend(std::move(plans)));
+        known_.add(*cover_);
+        finished_ = cover_->size();
+      }
+    } while (--waiting_ > 0);
+  }
+
+  FlowGraph& owner_;
+  const Sequence& sequence_;
+  const SearchOptions& options_;
+  Bytes budget_;
+  Bytes floor_;
+  std::unique_ptr<Cover> cover_;
+  Known known_;
+  ClosedPlans closed_plans_;
+  std::atomic<int> next_end_ = 0;
+  std::atomic<int> waiting_ = 0;
+  std::atomic<int> finished_ = 0;
+};
+
+FlowGraph::FlowGraph(Problem& problem, const SearchOptions& options, Control& control)
+    : problem_(problem), control_(control), open_plans_(problem, options.space.max_recompute) {}
+
+std::unique_ptr<Cover> FlowGraph::search(const Sequence& sequence, const SearchOptions& options,
+                                         std::span<const Point> rival) {
+  return Run(*this, sequence, options, rival)();
+}
+
+void FlowGraph::count(SearchStats& stats) const {
+  stats.stripes_costed = open_plans_.size();
+  for (const Merger& merger : mergers_) {
+    stats.open_plans += merger.open_plans;
+    stats.closed_plans += merger.closed_plans;
+  }
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,116 @@
+#include "sluice/plan.h"
+
+#include <numeric>
+
+#include "engine/search/frontier_data.h"
+#include "parallel/flow_graph.h"
+#include "sluice/error.h"
+#include "sluice/order.h"
+
+namespace sluice {
+namespace {
+
+using detail::Control;
+using detail::FlowGraph;
+
+/// The spaces to search in turn. Covers that spill differently cannot bound each other, so smaller spaces
+/// come first to give the full search something to beat.
+std::vector<SearchSpace> passes(const detail::Problem& problem, const SearchOptions& options) {
+  if (!problem.spills || !options.pruning.bounds) return {options.space};
+  std::vector<SearchSpace> spaces(3, options.space);
+  spaces[0].max_cascade = 1;
+  spaces[0].max_axes = 0;
+  spaces[1].max_axes = std::min(options.space.max_axes, 1);
+  return spaces;
+}
+
+void search(Frontier::Data& data, FlowGraph& flow, SearchOptions options, const Control& control) {
+  for (const SearchSpace& space : passes(data.problem, options)) {
+    options.space = space;
+    for (const auto& sequence : data.sequences) {
+      if (control.was_stopped() && !data.points.empty()) return;
+      data.add(flow.search(*sequence, options, data.points));
+    }
+  }
+}
+
+void search_within(Frontier::Data& data, FlowGraph& flow, SearchOptions options, const Control& control,
+                   const Frontier& frontier) {
+  const Bytes region = data.target->regions[data.target->fast_region].size;
+  options.budget = std::min(options.budget.value_or(unlimited), region);
+  search(data, flow, options, control);
+  // Gaps between buffers may keep the fastest point from fitting, and then the others are needed.
+  if (options.goal == Goal::fastest && !data.points.empty() &&
+      options.budget < 2 * data.points.back().memory && !frontier.fastest_within(*options.budget)) {
+    options.goal = Goal::frontier;
+    search(data, flow, options, control);
+  }
+  if (data.points.empty()) {
+    options.budget.reset();
+    options.goal = Goal::least_memory;
+    search(data, flow, options, control);
+  }
+  if (options.goal == Goal::frontier) return;
+  const std::size_t kept = options.goal == Goal::fastest ? data.points.size() - 1 : 0;
+  data.points = {data.points[kept]};
+  data.sources = {data.sources[kept]};
+}
+
+}  // namespace
+
+Frontier plan(Graph graph, Target target, const PlanOptions& options) {
+  Control control(options);
+  validate(graph);
+  validate(target);
+  const auto data = std::make_shared<Frontier::Data>(std::move(graph), std::move(target), options);
+  for (Order& order : candidate_orders(*data->graph, *data->target)) {
+    data->sequences.push_back(std::make_unique<detail::Sequence>(data->problem, std::move(order)));
+  }
+  control.expect(std::ssize(data->graph->parts) * std::ssize(data->sequences) *
+                 std::ssize(passes(data->problem, options)));
+  Frontier frontier(data);
+  options.threads.execute([&] {
+    FlowGraph flow(data->problem, options, control);
+    search_within(*data, flow, options, control, frontier);
+    flow.count(data->stats);
+    data->stats.threads = tbb::this_task_arena::max_concurrency();
+  });
+  data->exact = data->exact && !control.was_stopped();
+  data->stats.orders = static_cast<int>(data->sequences.size());
+  data->stats.seconds = control.seconds();
+  return frontier;
+}
+
+std::vector<Group> plan_groups(const Graph& graph, const Target& target, const PlanOptions& options) {
+  Control control(options);
+  validate(graph);
+  validate(target);
+  detail::Problem problem(graph, target, options);
+  Order order(graph.parts.size());
+  std::iota(order.begin(), order.end(), 0);
+  const detail::Sequence sequence(problem, std::move(order));
+  control.expect(sequence.size());
+  const SearchOptions all{options.space, Goal::frontier, options.budget, {false, false, false}};
+  std::unique_ptr<detail::Cover> cover;
+  options.threads.execute([&] { cover = FlowGraph(problem, all, control).search(sequence, all, {}); });
+  if (control.was_stopped()) throw Error("the search was stopped before it had found every group");
+
+  std::vector<Group> groups;
+  for (int end = 0; end < sequence.size(); ++end) {
+    for (const detail::ClosedGroup& closed : cover->plans(end).groups) {
+      Group& group = groups.emplace_back(
+          Group{closed.first, end, {closed.spilled_inputs.begin(), closed.spilled_inputs.end()}});
+      Bytes spillable = sequence.spillable[closed.first];
+      for (const TensorId id : group.spilled) spillable -= problem.tensors[id].bytes;
+      group.spilled.insert(group.spilled.end(), closed.spilled_outputs.begin(), closed.spilled_outputs.end());
+      std::sort(group.spilled.begin(), group.spilled.end());
+      for (const detail::ClosedPlan& plan : closed.plans) {
+        group.plans.push_back(cover->plans(end).spell(sequence.timeline, target, closed, plan));
+        group.plans.back().memory += spillable;
+      }
+    }
+  }
+  return groups;
+}
+
+}  // namespace sluice
