@@ -17,9 +17,10 @@ constexpr Bytes max_arena = Bytes{16} << 30;
 constexpr std::uint8_t unwritten = 0x5b;
 
 void check_input(const Tensor& tensor, const Array& array, int index) {
-  if (array.type != tensor.type || array.shape != tensor.shape) {
+  const Shape shape = source_shape(tensor);
+  if (array.type != tensor.type || array.shape != shape) {
     throw InputError("input ", index, " ('", tensor.name, "') must be ", to_string(tensor.type), " ",
-                     to_string(tensor.shape), ", not ", to_string(array.type), " ", to_string(array.shape));
+                     to_string(shape), ", not ", to_string(array.type), " ", to_string(array.shape));
   }
   if (std::ssize(array.bytes) != plain_bytes(tensor)) {
     throw InputError("input ", index, " ('", tensor.name, "') has ", array.bytes.size(), " bytes, not ",
@@ -82,7 +83,9 @@ class Executor::Machine {
     for (int i = 0; i < inputs.size(); ++i) check_input(graph_.tensors[graph_.inputs[i]], inputs[i], i);
     for (int i = 0; i < inputs.size(); ++i) {
       const TensorId id = graph_.inputs[i];
-      if (homes_[id] != nullptr) copy_whole(dense(graph_.tensors[id], inputs[i].bytes.data()), home(id));
+      if (homes_[id] == nullptr) continue;
+      const Tensor& tensor = graph_.tensors[id];
+      copy_whole(dense(tensor, from_source_order(tensor, inputs[i].bytes).data()), home(id));
     }
     for (const Step& step : steps(schedule_)) {
       if (step.kind == Step::Kind::copy) {
@@ -103,9 +106,9 @@ class Executor::Machine {
       throw InputError("tensor '", tensor.name, "' is not kept, so its bytes may have been reused");
     }
     const Placed source = home(id);
-    Array array{tensor.type, tensor.shape, std::vector<std::byte>(plain_bytes(tensor))};
-    copy_whole(source, dense(tensor, array.bytes.data()));
-    return array;
+    std::vector<std::byte> bytes(plain_bytes(tensor));
+    copy_whole(source, dense(tensor, bytes.data()));
+    return {tensor.type, source_shape(tensor), to_source_order(tensor, bytes)};
   }
 
  private:
