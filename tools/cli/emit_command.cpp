@@ -1,7 +1,80 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "sluice/files.h"
+#include "sluice/firmware.h"
+#include "sluice/sizes.h"
+#include "sluice/verify.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/problem.h"
 
 namespace sluice::cli {
+namespace {
 
-void add_emit_command(CLI::App& /*app*/) {}
+struct EmitOptions {
+  ScheduleOptions schedule;
+  std::string folder;
+  std::string prefix;
+};
+
+/// A camera cannot go back, so the fastest schedule that fits and never asks it to is worth more than a
+/// faster one. Bands are what go back.
+std::optional<Schedule> camera_schedule(const Problem& problem, PlanOptions options) {
+  options.space.max_axes = 1;
+  const Frontier frontier = search(problem, options);
+  for (std::size_t point = frontier.points().size(); point-- > 0;) {
+    Schedule schedule = frontier.schedule(point);
+    if (schedule.arena() > options.budget.value_or(unlimited) || !reads_rows_once(schedule)) continue;
+    verify(schedule);
+    return schedule;
+  }
+  return {};
+}
+
+Schedule choose_schedule(ScheduleOptions options) {
+  if (options.file.empty() && options.problem.target.empty()) options.problem.target.name = "cortex-m4";
+  const Problem problem = load_problem(options.problem, options.file);
+  if (varies(problem.settings.shapes)) {
+    throw InputError("firmware is for one shape, not a range: give --shape a single one");
+  }
+  check_emittable(*problem.graph);
+  Schedule schedule = obtain_schedule(options, problem);
+  if (!options.file.empty() || reads_rows_once(schedule)) return schedule;
+  return camera_schedule(problem, options.search).value_or(schedule);
+}
+
+void emit_model(const EmitOptions& options) {
+  const Schedule schedule = choose_schedule(options.schedule);
+  const std::string stem = std::filesystem::path(options.schedule.problem.model).stem().string();
+  Firmware firmware = emit_firmware(schedule, options.prefix.empty() ? symbol_prefix(stem) : options.prefix);
+  std::vector<OutputFile> files;
+  for (auto& [name, text] : firmware.files) {
+    files.push_back({std::filesystem::path(options.folder) / name, std::move(text)});
+  }
+  write_files(files);
+
+  for (const OutputFile& file : files) fmt::print("{}\n", file.path.string());
+  fmt::print("Arena: {} B of RAM, plus the stack\n", format_count(schedule.arena()));
+  fmt::print("Flash: {} B of constants, plus the code\n", format_count(firmware.constant_bytes));
+  if (!reads_rows_once(schedule)) {
+    fmt::print("This schedule asks for input rows more than once, so all must stay within reach.\n");
+  }
+}
+
+}  // namespace
+
+void add_emit_command(CLI::App& app) {
+  const auto options = std::make_shared<EmitOptions>();
+  CLI::App& command = *app.add_subcommand("emit", "Write heap-free C99 for a microcontroller");
+  command.footer("Here the default target is cortex-m4, since the code runs on a processor.");
+  add_schedule_options(command, options->schedule);
+  command.add_option("--output-dir", options->folder, "Where to write the header and the sources")
+      ->type_name("DIR")
+      ->required();
+  command.add_option("--prefix", options->prefix, "Of symbols and files (default: the model file's name)")
+      ->type_name("NAME");
+  command.callback([options] { emit_model(*options); });
+}
 
 }  // namespace sluice::cli
