@@ -49,6 +49,9 @@ double terms_per_output(const Graph& graph, const Part& part) {
     case Op::reduce_max:
     case Op::arg_max:
       return elements_of(input) / elements_of(output);
+    case Op::local_response:
+      return static_cast<double>(window.kernel[0]);
+    case Op::normalize:
     case Op::resize_bilinear:
       return 4;
     case Op::split:

@@ -68,4 +68,19 @@ Target cortex_m(int core) {
   throw InputError("there is no Cortex-M", core, " target; there are the M4, M7 and M55");
 }
 
+Target ascend_style() {
+  Target target;
+  target.name = "ascend";
+  target.regions = {{"l1", Bytes{1} << 20, 256, 256, 0, 0, 32}, {"ddr", unlimited, 32, 32, 200, 200, 256}};
+  target.constant_region = 1;
+  target.spill_region = 1;
+  target.alignment = 32;
+  target.clock_hz = 1e9;
+  target.activation_layout = {Format::nc1hwc0};
+  target.weight_layout = {Format::fractal_z};
+  // The cube multiplies 16 rows by 16 columns, 32 bytes deep. A depthwise kernel uses one diagonal of it.
+  target.cost_model = std::make_shared<GenericModel>(Throughput{8192, 4096, 256, 128, {16}});
+  return target;
+}
+
 }  // namespace sluice

@@ -101,7 +101,7 @@ std::unique_ptr<PartCost> part_cost(const Graph& graph, const Part& part, const 
     const Arrangement arrangement(tensor.shape, layout);
     operands.push_back({input, &tensor, arrangement, arrangement.granule()});
   }
-  const Kernel* kernel = choose_kernel({}, part);
+  const Kernel* kernel = choose_kernel(target.kernels, part);
   if (operands.empty() && kernel == nullptr) return cost;
   return std::make_unique<DeviceCost>(std::move(cost), graph, part, std::move(operands),
                                       kernel ? kernel->cycle_factor : 1);

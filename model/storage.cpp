@@ -12,9 +12,9 @@ Bytes scaled(Bytes bytes, double ratio) {
 
 }  // namespace
 
-Layout layout_of(const Tensor& tensor, const Target& /*target*/) {
+Layout layout_of(const Tensor& tensor, const Target& target) {
   const bool constant = tensor.role == Role::constant;
-  Layout layout = tensor.layout.value_or(Layout{});
+  Layout layout = tensor.layout.value_or(constant ? target.weight_layout : target.activation_layout);
   if (layout.plain() || tensor.shape.empty()) return {};
   if (constant && !tensor.layout && tensor.shape.size() == 1) return {};
   if (layout.c0 == 0) layout.c0 = tensor.type == DataType::int8 || tensor.type == DataType::uint8 ? 32 : 16;

@@ -20,7 +20,7 @@ bool is_narrow(DataType type) { return is_byte(type) || type == DataType::int16;
 
 bool uses_table(Op kind) {
   return kind == Op::leaky_relu || kind == Op::hard_swish || kind == Op::logistic || kind == Op::tanh ||
-         kind == Op::exp || kind == Op::rsqrt;
+         kind == Op::exp || kind == Op::rsqrt || (kind >= Op::log && kind <= Op::hard_sigmoid);
 }
 
 /// Whether the operator may read and write 32-bit integers.
@@ -78,6 +78,8 @@ class Lowering {
       case Op::div:
       case Op::sqrt:
       case Op::gather:
+      case Op::normalize:
+      case Op::local_response:
       case Op::opaque:
         return {};
       default:

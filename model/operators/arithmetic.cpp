@@ -149,6 +149,22 @@ void describe_softmax(const Operands& in, Part& part) {
   part.whole_axes = in.op.axes;
 }
 
+void describe_normalize(const Operands& in, Part& part) {
+  describe_softmax(in, part);
+  for (int input = 1; input < in.count(); ++input) {
+    require_output(in.shape(0), broadcast(in.shape(input), in.shape(0)));
+    part.propagators.push_back(broadcast_propagator(in.shape(input), in.shape(0)));
+  }
+}
+
+void describe_local_response(const Operands& in, Part& part) {
+  const std::int64_t size = in.op.window.kernel[0];
+  const std::int64_t before = in.op.window.padding[0];
+  require(in.rank(0) > 0 && before >= 0 && before < size && size <= max_factor, "its window is out of range");
+  part.propagators.emplace_back(identity_propagator(in.rank(0))).back() =
+      AxisMap::window(in.rank(0) - 1, size, 1, 1, before);
+}
+
 }  // namespace
 
 const Rule unary_rule{1, 1, same_shape, describe_each};
@@ -157,6 +173,8 @@ const Rule fully_connected_rule{2, 3, fully_connected_shape, describe_fully_conn
 const Rule matmul_rule{2, 2, matmul_shape, describe_matmul};
 const Rule reduce_rule{1, 1, reduced_shape, describe_reduce, true};
 const Rule softmax_rule{1, 1, same_shape, describe_softmax};
+const Rule normalize_rule{1, 3, same_shape, describe_normalize};
+const Rule local_response_rule{1, 1, same_shape, describe_local_response};
 
 }  // namespace operators
 

@@ -81,6 +81,10 @@ const Rule& rule_of(Op kind) {
       return reduce_rule;
     case Op::softmax:
       return softmax_rule;
+    case Op::normalize:
+      return normalize_rule;
+    case Op::local_response:
+      return local_response_rule;
     case Op::resize_nearest:
     case Op::resize_bilinear:
       return resize_rule;

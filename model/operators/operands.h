@@ -48,7 +48,8 @@ struct Rule {
 // windows.cpp
 extern const Rule convolution_rule, depthwise_rule, transposed_rule, pool_rule, resize_rule;
 // arithmetic.cpp
-extern const Rule unary_rule, binary_rule, fully_connected_rule, matmul_rule, reduce_rule, softmax_rule;
+extern const Rule unary_rule, binary_rule, fully_connected_rule, matmul_rule, reduce_rule, softmax_rule,
+    normalize_rule, local_response_rule;
 // movement.cpp
 extern const Rule pad_rule, concat_rule, split_rule, slice_rule, reshape_rule, transpose_rule, gather_rule;
 

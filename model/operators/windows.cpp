@@ -106,6 +106,10 @@ void describe_depthwise(const Operands& in, Part& part) {
   const std::int64_t multiplier = in.shape(1)[3] / in.shape(0)[channel_axis];
   part.propagators.push_back(slide(in.op.window, group_channels(1, multiplier)));
   describe_weights(in, 3, part);
+  // With one tap, it scales and shifts each element.
+  if (in.op.window == Window{} && multiplier == 1 && in.tensor(0).type == in.output(part).type) {
+    part.sharing = Sharing::in_place;
+  }
 }
 
 Shape transposed_shape(const Operands& in) {

@@ -1,19 +1,12 @@
 #include "model/simplify/constants.h"
 
-#include <bit>
 #include <cmath>
 #include <cstring>
 
+#include "sluice/float16.h"
+
 namespace sluice::constants {
 namespace {
-
-float from_float16(std::uint16_t bits) {
-  // Moved to a float's fields, the value is 2^112 too small, subnormal or not.
-  const std::uint32_t fields = (bits & 0x7fffU) << 13;
-  const float magnitude = (bits & 0x7c00U) == 0x7c00U ? std::bit_cast<float>(fields | 0x7f800000U)
-                                                      : std::bit_cast<float>(fields) * 0x1p112F;
-  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
-}
 
 /// Applies `convert(element, index)` to each element.
 template <class Stored, class Convert>
@@ -109,7 +102,7 @@ Contents evaluate(const Graph& graph, const Part& part) {
       return dequantize<std::int16_t>(input);
     default:
       return to_floats<std::uint16_t>(input,
-                                      [](std::uint16_t bits, std::int64_t) { return from_float16(bits); });
+                                      [](std::uint16_t bits, std::int64_t) { return half_to_float(bits); });
   }
 }
 

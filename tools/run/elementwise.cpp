@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "sluice/float16.h"
+
 #include "tools/run/kernels/fixed_point.h"
 #include "tools/run/numbers.h"
 #include "tools/run/operation.h"

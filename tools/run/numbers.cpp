@@ -1,7 +1,9 @@
 #include "tools/run/numbers.h"
 
 #include <cmath>
+
 #include <cstring>
+#include "sluice/float16.h"
 
 #include "tools/run/kernels/fixed_point.h"
 #include "tools/run/operation.h"
@@ -62,14 +64,6 @@ sl_scale fixed_point(double factor) {
 sl_limits limits_of(const Coding& result, const Activation& activation) {
   require(activation.low <= activation.high, "its activation's limits are out of order");
   return {result.quantize(activation.low), result.quantize(activation.high), activation.low, activation.high};
-}
-
-float half_to_float(std::uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  float size = std::ldexp(static_cast<float>(exponent > 0 ? fraction + 1024 : 2 * fraction), exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15 != 0 ? -size : size;
 }
 
 double element(const Tensor& tensor, std::int64_t index) {

@@ -41,8 +41,6 @@ double element(const Tensor& tensor, std::int64_t index);
 /// The real values of all of them.
 std::vector<float> real_values(const Tensor& tensor);
 
-float half_to_float(std::uint16_t bits);
-
 /// The bytes of one element that holds this stored value.
 std::vector<std::byte> element_bytes_of(DataType type, double stored);
 

@@ -26,6 +26,8 @@ std::vector<Entry> entries() {
     list.push_back({{"cortex-m" + number, "Arm Cortex-M" + number + " microcontroller, constants in flash"},
                     [core] { return cortex_m(core); }});
   }
+  list.push_back(
+      {{"ascend", "An Ascend-style core: NC1HWC0 activations, FRACTAL_Z weights in DDR"}, ascend_style});
   return list;
 }
 

@@ -34,4 +34,8 @@ class GenericModel : public CostModel {
 /// A Cortex-M4, M7 or M55 with activations in SRAM and constants in flash. Throws InputError for other cores.
 Target cortex_m(int core);
 
+/// One core in the style of Huawei's Ascend 310: a cube unit and 1 MiB of buffer before DDR, with activations
+/// in NC1HWC0 and weights in FRACTAL_Z.
+Target ascend_style();
+
 }  // namespace sluice

@@ -62,6 +62,7 @@ struct Part {
   Bytes view_offset = 0;
   Bytes scratch = 0;  ///< Fast memory that its kernel needs for itself.
   std::optional<BlockTable> blocks;
+  bool dynamic = false;       ///< The shape of an operand varies within a range; see choose_kernel.
   std::int64_t host_id = -1;  ///< Carried along, never read.
 
   bool stripeable() const { return outputs.size() == 1 && !propagators.empty(); }

@@ -41,12 +41,25 @@ enum class Op {
   rsqrt,
   neg,
   abs,
+  log,
+  erf,
+  softplus,
+  power,         ///< x to the power of alpha.
+  elu,           ///< x above 0, else alpha * (exp(x) - 1).
+  gelu,          ///< Approximated with tanh if alpha is not 0.
+  hard_sigmoid,  ///< alpha * x + beta, held between 0 and 1.
   // Over `axes`, which the output keeps with extent 1 or drops.
   mean,
   sum,
   reduce_max,
   arg_max,
   softmax,
+  /// (x - mean) / sqrt(variance + alpha) * scale + bias, with mean and variance over `axes`. Inputs: x, then
+  /// scale and bias, which broadcast.
+  normalize,
+  /// x / (bias + alpha * s) ^ beta, where s sums the squares of window.kernel[0] positions of the last axis,
+  /// of which window.padding[0] come before x.
+  local_response,
   resize_nearest,
   resize_bilinear,
   pad,
@@ -92,6 +105,8 @@ struct Operator {
   Shape begin;      ///< slice: the first position read. pad: the positions added before.
   Shape step;       ///< slice: the distance between positions read.
   float alpha = 0;  ///< leaky_relu: the slope. softmax: beta. pad: the real value added.
+  float beta = 0;
+  float bias = 0;
   Sampling sampling = Sampling::asymmetric;
 
   bool operator==(const Operator&) const = default;

@@ -51,6 +51,8 @@ struct Plan {
   TensorId reused = -1;
   Bytes memory = 0;  ///< All that is alive in the fast region while it runs.
   Cycles cycles = 0;
+  /// Axes that keep their loop although `stripe` covers them, because it does not at a larger shape.
+  PerAxis<int> looped;
 
   bool operator==(const Plan&) const = default;
 };
