@@ -1,1 +1,2 @@
 sluice_library(targets sluice::io)
+target_link_libraries(sluice_targets PRIVATE sluice::pointwise)

@@ -2,8 +2,10 @@
 
 #include <functional>
 
+#include "sluice/cpu.h"
 #include "sluice/ethos_u.h"
 #include "sluice/generic_model.h"
+#include "sluice/pointwise.h"
 #include "sluice/targets.h"
 
 namespace sluice {
@@ -12,6 +14,11 @@ namespace {
 struct Entry : BuiltInTarget {
   std::function<Target()> make;
 };
+
+Target this_cpu() {
+  const std::vector<pointwise::InstructionSet> sets = pointwise::instruction_sets();
+  return cpu(sets.empty() ? Simd{.lanes = 4} : sets[0].simd);
+}
 
 std::vector<Entry> entries() {
   std::vector<Entry> list;
@@ -28,6 +35,7 @@ std::vector<Entry> entries() {
   }
   list.push_back(
       {{"ascend", "An Ascend-style core: NC1HWC0 activations, FRACTAL_Z weights in DDR"}, ascend_style});
+  list.push_back({{"cpu", "One core of this processor, with a cache as its fast region"}, this_cpu});
   return list;
 }
 

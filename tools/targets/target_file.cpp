@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "sluice/cpu.h"
 #include "sluice/ethos_u.h"
 #include "sluice/generic_model.h"
 #include "sluice/targets.h"
@@ -128,10 +129,20 @@ std::shared_ptr<const CostModel> read_generic_model(const JsonValue& value, cons
   return std::make_shared<GenericModel>(throughput);
 }
 
+std::shared_ptr<const CostModel> read_cpu_model(const JsonValue& value) {
+  value.allow_keys({"model", "lanes", "registers", "vnni"});
+  Simd simd{static_cast<int>(value["lanes"].integer(4, 16)),
+            static_cast<int>(value["registers"].integer(16, 32))};
+  if (const auto vnni = value.find("vnni")) simd.vnni = vnni->boolean();
+  return at(value, [&] { return std::make_shared<CpuModel>(simd); });
+}
+
 std::shared_ptr<const CostModel> read_cost_model(const JsonValue& value, const CostModel& base) {
-  enum { generic, ethos_u, block_tables };
+  enum { generic, ethos_u, cpu, block_tables };
   const auto model = value.find("model");
-  switch (model ? model->one_of({"generic", "ethos-u", "block-tables"}) : generic) {
+  switch (model ? model->one_of({"generic", "ethos-u", "cpu", "block-tables"}) : generic) {
+    case cpu:
+      return read_cpu_model(value);
     case ethos_u: {
       value.allow_keys({"model", "accelerator"});
       const std::string& name = value["accelerator"].text();
@@ -157,6 +168,10 @@ Json cost_model_json(const CostModel* model) {
   }
   if (const auto* npu = dynamic_cast<const EthosUModel*>(model)) {
     return {{"model", "ethos-u"}, {"accelerator", npu->accelerator()}};
+  }
+  if (const auto* core = dynamic_cast<const CpuModel*>(model)) {
+    const Simd& simd = core->simd();
+    return {{"model", "cpu"}, {"lanes", simd.lanes}, {"registers", simd.registers}, {"vnni", simd.vnni}};
   }
   if (dynamic_cast<const BlockTableModel*>(model) != nullptr) return {{"model", "block-tables"}};
   throw Error("a target file cannot describe the host's own cost model");
