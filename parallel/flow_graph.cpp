@@ -13,12 +13,10 @@ class FlowGraph::Run {
         options_(options),
         budget_(std::min(options.budget.value_or(unlimited), unlimited)),
         floor_(options.goal == Goal::fastest ? budget_
-               : options.pruning.floor       ? sequence.floor
+               : options.pruning.floor       ? std::min(sequence.floor, budget_)
                                              : 0),
         cover_(std::make_unique<Cover>(sequence, floor_, budget_, options.space.max_spilled)),
-        known_(sequence, floor_, budget_, rival) {
-    known_.add(*cover_);
-  }
+        rival_(sequence, rival) {}
 
   std::unique_ptr<Cover> operator()() && {
     namespace flow = tbb::flow;
@@ -67,8 +65,8 @@ class FlowGraph::Run {
     };
     // A host's cost model may run parallel work, and this thread must not start another merge meanwhile.
     tbb::this_task_arena::isolate([&] {
-      closed_plans_.emplace(end, owner_.mergers_.local().run({sequence_, options_, known_, finished_, end,
-                                                              owner_.open_plans_, stopped}));
+      closed_plans_.emplace(end, owner_.mergers_.local().run({sequence_, options_, *cover_, rival_, finished_,
+                                                              end, owner_.open_plans_, stopped}));
     });
     if (waiting_++ == 0) schedules();
     owner_.control_.finish_end();
@@ -82,7 +80,6 @@ class FlowGraph::Run {
         EndPlans plans = std::move(next->second);
         closed_plans_.erase(next);
         owner_.control_.hold(cover_->extend(std::move(plans)));
-        known_.add(*cover_);
         finished_ = cover_->size();
       }
     } while (--waiting_ > 0);
@@ -94,7 +91,7 @@ class FlowGraph::Run {
   Bytes budget_;
   Bytes floor_;
   std::unique_ptr<Cover> cover_;
-  Known known_;
+  Rival rival_;
   ClosedPlans closed_plans_;
   std::atomic<int> next_end_ = 0;
   std::atomic<int> waiting_ = 0;

@@ -90,7 +90,8 @@ std::vector<Group> plan_groups(const Graph& graph, const Target& target, const P
   std::iota(order.begin(), order.end(), 0);
   const detail::Sequence sequence(problem, std::move(order));
   control.expect(sequence.size());
-  const SearchOptions all{options.space, Goal::frontier, options.budget, {false, false, false}};
+  SearchOptions all{options.space, Goal::frontier, options.budget, {false, false, false}};
+  all.space.through_waists = true;
   std::unique_ptr<detail::Cover> cover;
   options.threads.execute([&] { cover = FlowGraph(problem, all, control).search(sequence, all, {}); });
   if (control.was_stopped()) throw Error("the search was stopped before it had found every group");

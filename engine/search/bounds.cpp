@@ -1,152 +1,137 @@
 #include "engine/search/bounds.h"
 
-#include <cmath>
+#include <array>
 #include <utility>
 
+#include "engine/search/pareto.h"
+
 namespace sluice::detail {
-namespace {
 
-constexpr double cells_per_octave = 12;
-constexpr int max_cells = 64;
-
-/// Far above the rounding of doubles, relative to the figures that are added and subtracted.
-constexpr double tolerance = 1 + 0x1p-40;
-
-}  // namespace
-
-Known::Known(const Sequence& sequence, Bytes floor, Bytes budget, std::span<const Point> rival)
-    : corners_{std::min(floor, budget)}, samples_(sequence.size() + 1) {
-  const auto top = static_cast<double>(std::min(sequence.ceiling, budget));
-  const double bottom = std::max({static_cast<double>(floor), top / 256, 1.0});
-  const double octaves = std::log2(std::max(top / bottom, 1.0));
-  const int steps = std::min(static_cast<int>(std::ceil(octaves * cells_per_octave)), max_cells);
-  for (int step = 0; step <= steps && steps > 0; ++step) {
-    const auto corner = static_cast<Bytes>(bottom * std::exp2(octaves * step / steps) * tolerance);
-    if (corner > corners_.back() && corner < budget) corners_.push_back(corner);
+Rival::Rival(const Sequence& sequence, std::span<const Point> points) : points(points.begin(), points.end()) {
+  least_before.push_back(0);
+  for (int position = 0; position < sequence.size() && !points.empty(); ++position) {
+    least_before.push_back(add_cycles(least_before.back(), sequence.part(position).least()));
   }
-  corners_.push_back(budget);
-  if (rival.empty()) return;
-  rival_.assign(corners_.size(), endless);
-  sample(rival, 0, rival_.data());
-  least_after_.resize(sequence.size() + 1);
-  for (int cut = sequence.size() - 1; cut >= 0; --cut)
-    least_after_[cut] = least_after_[cut + 1] + sequence.part(cut).least();
 }
 
-void Known::add(const Cover& cover) {
-  const int cut = cover.size();
-  std::vector<double>& samples = samples_[cut];
-  samples.assign(2 * corners_.size(), endless);
-  for (const Cover::State& state : cover.states(cut)) sample(state.labels, 0, samples.data());
-  if (cut == 0 || cover.plans(cut - 1).groups.empty()) return;
-  const ClosedGroup& shortest = cover.plans(cut - 1).groups.back();
-  if (shortest.first == cut - 1) sample(shortest.plans, 0, samples.data() + corners_.size());
-}
-
-void Bounds::reset(const Cone& cone, const Known& known) {
-  known_ = &known;
-  cells_ = known.cells();
+void Bounds::reset(const Cone& cone, const Cover& cover) {
+  cover_ = &cover;
   levels_ = static_cast<int>(cone.levels.size());
-  end_ = cone.levels[0].position;
-  active_ = stale_ = false;
-  most_.assign(levels_ * stride(), endless);
+  learns_ = stale_ = false;
+  if (rows_.size() < levels_) rows_.resize(levels_);
+  for (Row& row : std::span(rows_).first(levels_)) row.most.assign(1, {cover.budget(), endless});
 }
 
-void Bounds::reset(const Sequence& sequence, const Cone& cone, const Known& known, int finished, Goal goal,
-                   StageCache& cache) {
-  reset(cone, known);
-  sequence_ = &sequence;
+void Bounds::reset(const Cone& cone, const Cover& cover, int finished, const Rival& rival, Goal goal) {
+  reset(cone, cover);
+  const Sequence& sequence = cover.sequence();
+  rival_ = &rival;
+  end_ = cone.levels[0].position;
   finished_ = finished;
   memory_only_ = goal == Goal::least_memory;
-  active_ = stale_ = true;
-  local_.assign(most_.size(), endless);
-  const int unfinished = std::min(levels_, end_ - finished + 1);
-  unfinished_.assign(unfinished * stride(), endless);
-  for (int level = 1; level < unfinished && !sequence.problem.spills; ++level) {
-    const Level& facts = cone.levels[level];
-    unsigned slow = 0;
-    for (int i = 0; i < facts.inputs.size(); ++i) slow |= facts.inputs[i].bit != 0 ? 1U << i : 0;
-    known.sample(cache.options({facts.id, slow, StageKey::Output::usual}),
-                 sequence.live[facts.position] + sequence.output_bytes(facts.position, false),
-                 &unfinished_[level * stride()]);
+  stale_ = true;
+  // Plans that leave their tensors in different regions are no rivals.
+  learns_ = !sequence.problem.spills;
+  horizon_ = learns_ ? 0 : unlimited;
+  for (int level = 0; level < levels_; ++level) {
+    const int position = end_ - level;
+    Row& row = rows_[level];
+    row.alone.clear();
+    row.local.clear();
+    row.changed = level > 0;
+    if (!learns_) continue;
+    if (position >= finished) {
+      assign(row.alone, sequence.part(position).whole,
+             sequence.live[position] + sequence.output_bytes(position, false));
+    } else if (const auto& groups = cover.plans(position).groups;
+               !groups.empty() && groups.back().first == position) {
+      assign(row.alone, groups.back().plans, 0);
+    }
+    horizon_ = std::max(horizon_, row.alone.empty() ? unlimited : row.alone.back().memory);
+  }
+  horizon_ = std::min(horizon_, cover.budget() + 1);
+  covered_.clear();
+  if (rival.points.empty()) return;
+  const Cycles after = rival.least_before.back() - rival.least_before[end_ + 1];
+  for (const Point& point : rival.points) covered_.push_back({point.memory, point.cycles - after});
+}
+
+template <class Plans>
+void Bounds::assign(List& list, const Plans& plans, Bytes more_memory) const {
+  list.clear();
+  for (const auto& plan : plans) {
+    const Bytes memory = std::max(plan.memory + more_memory, cover_->floor());
+    if (!list.empty() && list.back().memory == memory) list.pop_back();
+    list.push_back({memory, plan.cycles});
   }
 }
 
 void Bounds::add(int level, const std::vector<ClosedPlan>& plans) {
-  // Plans that leave their tensors in different regions are no rivals.
-  if (!active_ || sequence_->problem.spills) return;
-  known_->sample(plans, 0, &local_[level * stride()]);
-  stale_ = true;
+  if (!learns_) return;
+  assign(added_, plans, 0);
+  unite(rows_[level].local, added_, scratch_);
+  stale_ = rows_[level].changed = true;
+}
+
+template <class Before>
+void Bounds::improve(List& list, const Before& before, const List& after, Bytes limit) {
+  added_.clear();
+  for_each_pair(before, after, 0, limit, [&](Bytes memory, const auto& first, const Known& second) {
+    const Cycles cycles = add_cycles(first.cycles, second.cycles);
+    if (added_.empty() || cycles < added_.back().cycles) added_.push_back({memory, cycles});
+  });
+  unite(list, added_, scratch_);
 }
 
 void Bounds::refresh() {
   if (!std::exchange(stale_, false)) return;
-  const int cells = cells_;
-  covered_.assign(stride(), endless);
-  for (int level = 0; level < levels_ && !sequence_->problem.spills; ++level) {
+  bool later_changed = false;
+  for (int level = 0; level < levels_ && learns_; ++level) {
     const int position = end_ - level;
-    double* local = &local_[level * stride()];
-    if (level > 0) {
-      const double* single = position < finished_ ? known_->single(position) : &unfinished_[level * stride()];
-      const double* later = local - stride();
-      for (int c = 0; c < cells; ++c) local[c] = std::min(local[c], later[c] + single[c]);
-    }
-    if (position > finished_) continue;
-    const double* prefix = known_->prefix(position);
-    for (int c = 0; c < cells; ++c) covered_[c] = std::min(covered_[c], prefix[c] + local[c]);
-  }
-  const std::vector<double>& rival = known_->rival();
-  for (int c = 0; c < cells; ++c) {
-    covered_[c] *= tolerance;
-    if (!rival.empty())
-      covered_[c] = std::min(covered_[c], rival[c] * tolerance - known_->least_after(end_ + 1));
-  }
-  for (int level = 0; level < levels_; ++level) {
-    const int position = end_ - level;
-    const double* local = &local_[level * stride()];
-    const double* prefix = position <= finished_ ? known_->prefix(position) + 1 : nullptr;
-    const double least_before = rival.empty() ? 0 : known_->least_after(0) - known_->least_after(position);
-    double* most = &most_[level * stride()];
-    double later = -1;
-    for (int c = cells - 1; c >= 0; --c) {
-      const double before = prefix != nullptr ? prefix[c] : least_before;
-      const double own = std::min(local[c] * tolerance, covered_[c] - before);
-      if (before < endless && (!memory_only_ || own == endless)) later = std::max(later, own);
-      most[c] = later;
+    Row& row = rows_[level];
+    if (later_changed) improve(row.local, row.alone, rows_[level - 1].local, cover_->budget());
+    const bool own = std::exchange(row.changed, false);
+    later_changed |= own;
+    // Earlier covers already run these parts alone wherever that is best.
+    if (position == finished_ ? later_changed : position < finished_ && own) {
+      improve(covered_, cover_->best(position), row.local, horizon_ - 1);
     }
   }
+  for (int level = 0; level < levels_; ++level) climb(level);
 }
 
-void Allowance::build(const Bounds& bounds, std::span<const Least> least) {
-  least_ = least;
-  steps_.clear();
-  spans_.resize(least.size());
-  depth_ = 0;
-  Range later;
-  for (int level = static_cast<int>(least.size()) - 1; level >= 0; --level) {
-    const Bytes memory = least[level].memory + least[level].closing;
-    const double* most = bounds.row(level);
-    own_.clear();
-    if (most[0] >= least[level].cycles) {
-      for (int c = bounds.cell(memory); c < bounds.cells() && most[c] >= least[level].cycles; ++c) {
-        if (c + 1 < bounds.cells() && most[c + 1] == most[c]) continue;
-        own_.push_back({bounds.top_of(c) - memory, most[c] - least[level].cycles});
+void Bounds::climb(int level) {
+  const int position = end_ - level;
+  Row& row = rows_[level];
+  row.most.clear();
+  // From `from` up to `to`, a plan may take as much as `upper` is above `lower`.
+  const auto allow = [&](const List& upper, const auto& lower, Bytes from, Bytes to) {
+    auto up = first_above(upper, from);
+    auto low = first_above(lower, from);
+    while (from < to) {
+      from = std::min({up == upper.end() ? to : up->memory, low == lower.end() ? to : low->memory, to});
+      if (up == upper.begin() || up[-1].cycles >= max_cycles) {
+        raise(row.most, {from - 1, endless});
+      } else if (!memory_only_) {
+        raise(row.most, {from - 1, up[-1].cycles - low[-1].cycles});
       }
+      up += up != upper.end() && up->memory == from;
+      low += low != lower.end() && low->memory == from;
     }
-    if (!own_.empty()) {
-      depth_ = std::max(depth_, level + 1);
-      // Unite the two staircases from the top down, then turn the result round.
-      const auto begin = std::ssize(steps_);
-      for (auto a = std::ssize(own_), b = later.end; a > 0 || b > later.begin;) {
-        const bool takes_own = b == later.begin || (a > 0 && own_[a - 1].memory >= steps_[b - 1].memory);
-        const Step step = takes_own ? own_[--a] : steps_[--b];
-        if (std::ssize(steps_) == begin || step.cycles > steps_.back().cycles) steps_.push_back(step);
-      }
-      std::reverse(steps_.begin() + begin, steps_.end());
-      later = {begin, std::ssize(steps_)};
-    }
-    spans_[level] = later;
+  };
+  const Bytes top = cover_->budget() + 1;
+  Bytes from = cover_->floor();
+  if (position <= finished_) {
+    const std::vector<Label>& prefix = cover_->best(position);
+    if (prefix.empty()) return;
+    from = std::max(from, prefix.front().memory);
+    allow(covered_, prefix, from, horizon_);
+    from = std::max(from, horizon_);
+  } else if (!learns_) {
+    const Cycles before = rival_->points.empty() ? 0 : rival_->least_before[position];
+    return allow(covered_, std::array{Point{0, before}}, from, top);
   }
+  allow(row.local, std::array{Point{}}, from, top);
 }
 
 }  // namespace sluice::detail

@@ -8,8 +8,6 @@ namespace {
 
 constexpr std::size_t max_states = 256;
 
-bool never_earlier(const Label&, const Label&) { return false; }
-
 Label joined(const Label& before, const ClosedPlan& plan, Bytes more_memory) {
   return {std::max(before.memory, plan.memory + more_memory), add_cycles(before.cycles, plan.cycles),
           before.plans + 1};
@@ -19,22 +17,10 @@ Label joined(const Label& before, const ClosedPlan& plan, Bytes more_memory) {
 void join(const std::vector<Label>& before, const std::vector<ClosedPlan>& plans, Bytes more_memory,
           Bytes budget, std::vector<Label>& labels) {
   labels.clear();
-  if (before.empty() || plans.empty()) return;
-  const auto next_before = [&](std::size_t i) {
-    return i + 1 < before.size() ? before[i + 1].memory : 2 * unlimited;
-  };
-  const auto next_plan = [&](std::size_t j) {
-    return j + 1 < plans.size() ? plans[j + 1].memory + more_memory : 2 * unlimited;
-  };
-  std::size_t i = 0;
-  std::size_t j = 0;
-  for (Bytes memory = joined(before[0], plans[0], more_memory).memory; memory <= budget;
-       memory = std::min(next_before(i), next_plan(j))) {
-    while (next_before(i) <= memory) ++i;
-    while (next_plan(j) <= memory) ++j;
-    const Label label = joined(before[i], plans[j], more_memory);
+  for_each_pair(before, plans, more_memory, budget, [&](Bytes, const Label& first, const ClosedPlan& plan) {
+    const Label label = joined(first, plan, more_memory);
     if (labels.empty() || label.cost() < labels.back().cost()) labels.push_back(label);
-  }
+  });
 }
 
 bool holds(const Spilled& set, TensorId id) { return std::binary_search(set.begin(), set.end(), id); }
@@ -47,6 +33,7 @@ Cover::Cover(const Sequence& sequence, Bytes floor, Bytes budget, int max_spille
       budget_(budget),
       max_spilled_(max_spilled),
       cuts_(sequence.size() + 1),
+      best_(cuts_.size()),
       ends_(sequence.size()) {
   cuts_[0].push_back({});
   if (sequence.problem.spills) start();
@@ -55,6 +42,7 @@ Cover::Cover(const Sequence& sequence, Bytes floor, Bytes budget, int max_spille
     for (const TensorId id : state.spilled) memory -= sequence.problem.tensors[id].bytes;
     if (memory <= budget) state.labels = {{memory}};
   }
+  summarize(0);
 }
 
 /// Any of the graph's inputs may be spilled from the start.
@@ -135,7 +123,7 @@ Bytes Cover::extend(EndPlans plans) {
       auto state = std::find_if(states.begin(), states.end(),
                                 [&](const State& s) { return s.spilled == next->spilled; });
       if (state == states.end()) state = states.insert(state, {next->spilled});
-      unite(state->labels, joined_, scratch_, never_earlier);
+      unite(state->labels, joined_, scratch_);
     }
   }
   limit(states);
@@ -150,15 +138,13 @@ Bytes Cover::extend(EndPlans plans) {
     held += std::ssize(state.labels) * static_cast<Bytes>(sizeof(Label));
   }
   ends_[end] = std::move(plans);
-  ++size_;
+  summarize(++size_);
   return held;
 }
 
-std::vector<Label> Cover::frontier() const {
-  std::vector<Label> labels;
-  std::vector<Label> scratch;
-  for (const State& state : cuts_.back()) unite(labels, state.labels, scratch, never_earlier);
-  return labels;
+void Cover::summarize(int cut) {
+  if (cuts_[cut].size() == 1) return;
+  for (const State& state : cuts_[cut]) unite(best_[cut], state.labels, scratch_);
 }
 
 void Cover::spell(const Label& label, Schedule& schedule) const {

@@ -85,6 +85,7 @@ void Growth::begin_level(int level) {
 
 bool Growth::worth_growing(const OpenGroup& group) const {
   const Cone& cone = context_->cone;
+  if (group.plans.front().memory > cone.levels[level_ - 1].most_to_grow) return false;
   if ((group.away & cone.levels[level_].output_bit) != 0) return false;
   // Where no loop reaches any further, the parts before do better in plans of their own. Only a tensor with
   // a slow home can still gain from being inside.
@@ -119,11 +120,11 @@ void Growth::offer(const OpenGroup& group, const Production& production, std::in
   const Cone& cone = context_->cone;
   const Level& level = cone.levels[level_];
   const Bytes buffer = level_ == 0 ? 0 : lane_->buffer_bytes(cone, level_, production.rows);
-  const double least = lane_->least_cycles(cone, level_, production.made);
-  if (static_cast<double>(group.plans.back().cycles) + least >
-      allowance_->test(level_).most_cycles(group.plans.front().memory + buffer)) {
+  const Cycles least = lane_->least_cycles(cone, level_, production.made);
+  if (!allowance_->climb(level_).passes(group.plans.front().memory + buffer,
+                                        group.plans.back().cycles + least))
     return;
-  }
+  const Bytes most = level_ == 0 ? unlimited : cone.levels[level_ - 1].most_to_grow;
   // Every subset of the inputs whose region is decided here.
   for (AwayBits chosen = 0;; chosen = (chosen - level.new_bits) & level.new_bits) {
     const AwayBits away = group.away | chosen;
@@ -133,12 +134,11 @@ void Growth::offer(const OpenGroup& group, const Production& production, std::in
       if (!joint.options->empty()) {
         const Bytes least_memory = buffer + joint.options->front().memory;
         const Cycles least_cycles = joint.options->back().cycles;
-        Allowance::Test test = allowance_->test(level_);
+        Climb climb = allowance_->climb(level_);
         added_.clear();
-        for (std::int32_t i = 0; i < group.plans.size(); ++i) {
+        for (std::int32_t i = 0; i < group.plans.size() && group.plans[i].memory <= most; ++i) {
           const OpenPlan& plan = group.plans[i];
-          if (static_cast<double>(plan.cycles + least_cycles) > test.most_cycles(plan.memory + least_memory))
-            continue;
+          if (!climb.passes(plan.memory + least_memory, plan.cycles + least_cycles)) continue;
           added_.push_back({plan.memory + buffer, plan.cycles, {group.first_link + i, rows}});
         }
         unite(joint.plans);
@@ -181,13 +181,13 @@ void Growth::pay(const Junction& junction) {
   for (Tiling& tiling : asked) tiling = rebased(tiling, 0);
   OpenGroup* group = nullptr;
   for (const StageOption& option : *junction.options) {
-    Allowance::Test test = allowance_->test(level_);
+    Climb climb = allowance_->climb(level_);
     added_.clear();
     for (const OpenPlan& plan : junction.plans) {
       const OpenPlan paid{plan.memory + option.memory,
                           add_cycles(plan.cycles, option.cycles),
                           {plan.link.rest, plan.link.rows, option.accesses}};
-      if (static_cast<double>(paid.cycles) <= test.most_cycles(paid.memory)) added_.push_back(paid);
+      if (climb.passes(paid.memory, paid.cycles)) added_.push_back(paid);
     }
     if (added_.empty()) continue;
     for (std::size_t i = 0; group == nullptr && i < size_; ++i) {

@@ -86,7 +86,7 @@ LeastCycles::Loops Lane::loops(int level) const {
   return loops;
 }
 
-double Lane::least_cycles(const Cone& cone, int level, const Tiling& made) const {
+Cycles Lane::least_cycles(const Cone& cone, int level, const Tiling& made) const {
   const PartFacts& part = *cone.levels[level].part;
   LeastCycles::Loops all = loops(level);
   if (made.moves()) {

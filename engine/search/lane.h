@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/cascade/stage_work.h"
-#include "engine/search/bounds.h"
+#include "engine/search/allowance.h"
 
 namespace sluice::detail {
 
@@ -73,7 +73,7 @@ struct Lane {
   /// What the bands mean for a level's part.
   LeastCycles::Loops loops(int level) const;
   /// A lower bound for a level's part when the roll moves it by `made`.
-  double least_cycles(const Cone& cone, int level, const Tiling& made) const;
+  Cycles least_cycles(const Cone& cone, int level, const Tiling& made) const;
 };
 
 }  // namespace sluice::detail

@@ -19,18 +19,23 @@ class LeastCycles {
   LeastCycles(const PartModel& model, const PerOperand<RegionId>& regions);
 
   /// Under any loops.
-  double operator()() const { return anywhere_; }
+  Cycles operator()() const { return below(anywhere_); }
 
-  double operator()(const Loops& loops) const {
+  Cycles operator()(const Loops& loops) const {
     const double compute = compute_ * loops.elements + loops.steps * cycles_per_step_;
     const double busy = std::max(compute, moving_);
-    if ((loops.moved & weight_axes_) != 0) return busy;
+    if ((loops.moved & weight_axes_) != 0) return below(busy);
     // Every step needs all the weights. Either it fetches them, or the first waits for a copy.
-    return std::min(std::max(busy, loops.steps * weight_reading_),
-                    weight_copying_ + std::max(compute, moving_after_copy_));
+    return below(std::min(std::max(busy, loops.steps * weight_reading_),
+                          weight_copying_ + std::max(compute, moving_after_copy_)));
   }
 
  private:
+  /// Stays below the true cycles, which stop at a limit and are summed in another order.
+  static Cycles below(double least) {
+    return static_cast<Cycles>(std::min(least, static_cast<double>(max_part_cycles)) * (1 - 0x1p-40) + 0.5);
+  }
+
   double compute_ = 0;
   double cycles_per_step_ = 0;
   double moving_ = 0;

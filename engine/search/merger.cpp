@@ -8,9 +8,6 @@
 namespace sluice::detail {
 namespace {
 
-/// Keeps a sum of lower bounds below the sum of the cycles, which stop at a limit and are rounded.
-double safe(double least) { return std::min(least, static_cast<double>(max_part_cycles)) * (1 - 0x1p-40); }
-
 bool spillable(const Problem& problem, TensorId id) {
   return problem.tensors[id].placement == Placement::spillable;
 }
@@ -27,9 +24,9 @@ EndPlans Merger::run(const Job& job) {
   if (hurried) space.max_cascade = 1;
   cone_.build(job.sequence, job.end, space);
   if (job.options.pruning.bounds && !hurried) {
-    bounds_.reset(job.sequence, cone_, job.known, job.finished, job.options.goal, job.cache);
+    bounds_.reset(cone_, job.cover, job.finished, job.rival, job.options.goal);
   } else {
-    bounds_.reset(cone_, job.known);
+    bounds_.reset(cone_, job.cover);
   }
   add_view();
   least_anywhere_.clear();
@@ -83,11 +80,12 @@ void Merger::find_reach() {
   Allowance::Least sum{job_->sequence.output_bytes(job_->end, true)};
   for (const Level& level : cone_.levels) {
     sum.memory += level.part->model.scratch;
-    sum.cycles += safe(level.part->least());
+    sum.cycles = add_cycles(sum.cycles, level.part->least());
     sum.closing = job_->sequence.live[level.position] - (level.savings.empty() ? 0 : level.savings[0].bytes);
     least_anywhere_.push_back(sum);
   }
-  reach_.build(bounds_, least_anywhere_);
+  reach_.build(cone_, bounds_, least_anywhere_);
+  bounds_.shorten(reach_.depth());
 }
 
 /// Adds `bands` more band loops and then a roll, each on a later axis than the one before.
@@ -149,9 +147,9 @@ bool Merger::look_ahead(const Lane& lane) {
       loops.moved |= 1U << roll.axis;
       loops.steps *= level == 0 ? 2 : 1;
     }
-    sum.cycles += options.pruning.bounds ? safe(facts.part->least(loops)) : 0;
+    if (options.pruning.bounds) sum.cycles = add_cycles(sum.cycles, facts.part->least(loops));
     sum.memory += facts.part->model.scratch + (level == 0 ? 0 : lane.buffer_bytes(cone_, level, roll.rows));
-    if (reach_known && sum.cycles > reach_.test(level).most_cycles(sum.memory)) break;
+    if (reach_known && !reach_.climb(level).passes(sum.memory, sum.cycles)) break;
 
     Bytes saved = lane.only_overwrites() ? -unlimited : 0;
     for (const Saving& saving : facts.savings) {
@@ -160,10 +158,11 @@ bool Merger::look_ahead(const Lane& lane) {
     }
     sum.closing = job_->sequence.live[facts.position] - saved;
     least_.push_back(sum);
+    if (sum.memory > facts.most_to_grow) break;
   }
   if (least_.empty()) return false;
   bounds_.refresh();
-  allowance_.build(bounds_, least_);
+  allowance_.build(cone_, bounds_, least_);
   return allowance_.depth() > 0;
 }
 
@@ -183,13 +182,13 @@ void Merger::close(const Lane& lane, int level, const OpenGroup& group) {
   if ((facts.slow_bits & ~group.away) != 0) return;
   const auto close_with = [&](const Saving& saving, Bytes staged, Cycles more_cycles) {
     const Bytes more_memory = job_->sequence.live[facts.position] - saving.bytes + staged;
-    if (static_cast<double>(group.plans.back().cycles) > bounds_.row(level)[0]) return;
+    Climb climb(bounds_.most(level));
     added_.clear();
     for (std::int32_t i = 0; i < group.plans.size(); ++i) {
       const ClosedPlan plan{group.plans[i].memory + more_memory,
                             add_cycles(group.plans[i].cycles, more_cycles), group.first_link + i,
                             saving.reuse, saving.tensor};
-      if (static_cast<double>(plan.cycles) <= bounds_.most_cycles(level, plan.memory)) added_.push_back(plan);
+      if (climb.passes(plan.memory, plan.cycles)) added_.push_back(plan);
     }
     file(level, group.away & cone_.spillable_bits, lane.spilled);
   };
@@ -255,9 +254,9 @@ EndPlans Merger::collect() {
   for (Bucket& bucket : buckets_) {
     // Plans of one part stay, because they bound the plans that end later.
     if (bucket.level > 0 && job_->options.goal != Goal::least_memory) {
-      std::erase_if(bucket.plans, [&](const ClosedPlan& plan) {
-        return static_cast<double>(plan.cycles) > bounds_.most_cycles(bucket.level, plan.memory);
-      });
+      Climb climb(bounds_.most(bucket.level));
+      std::erase_if(bucket.plans,
+                    [&](const ClosedPlan& plan) { return !climb.passes(plan.memory, plan.cycles); });
     }
     if (bucket.plans.empty()) continue;
     const Level& level = cone_.levels[bucket.level];

@@ -13,8 +13,9 @@ class Merger {
   struct Job {
     const Sequence& sequence;
     const SearchOptions& options;
-    const Known& known;
-    int finished = 0;  ///< The last cut that is in `known`.
+    const Cover& cover;
+    const Rival& rival;
+    int finished = 0;  ///< The last cut of the cover that may be read.
     int end = 0;
     StageCache& cache;
     /// Polled often, with the bytes that the job holds. Once it is true, only plans that run whole are made.

@@ -31,12 +31,41 @@ void unite(std::vector<T>& list, const std::vector<T>& added, std::vector<T>& sc
   list.swap(scratch);
 }
 
+template <class T>
+void unite(std::vector<T>& list, const std::vector<T>& added, std::vector<T>& scratch) {
+  unite(list, added, scratch, [](const T&, const T&) { return false; });
+}
+
+template <class List>
+auto first_above(const List& list, Bytes memory) {
+  return std::partition_point(list.begin(), list.end(),
+                              [&](const auto& entry) { return entry.memory <= memory; });
+}
+
 /// The cheapest entry of a Pareto list that needs at most `memory`, or null.
 template <class List>
 const typename List::value_type* best_within(const List& list, Bytes memory) {
-  const auto above = std::partition_point(list.begin(), list.end(),
-                                          [&](const auto& entry) { return entry.memory <= memory; });
+  const auto above = first_above(list, memory);
   return above == list.begin() ? nullptr : &above[-1];
+}
+
+/// Calls `visit(memory, from_a, from_b)` with the cheapest entry of each list, at each amount of memory up to
+/// `limit` where either changes. Entries of `b` need `more_memory` on top of their own.
+template <class A, class B, class Visit>
+void for_each_pair(const A& a, const B& b, Bytes more_memory, Bytes limit, Visit visit) {
+  if (a.empty() || b.empty()) return;
+  Bytes memory = std::max(a.front().memory, b.front().memory + more_memory);
+  auto next_a = first_above(a, memory);
+  auto next_b = first_above(b, memory - more_memory);
+  while (memory <= limit) {
+    visit(memory, next_a[-1], next_b[-1]);
+    const Bytes at_a = next_a == a.end() ? limit + 1 : next_a->memory;
+    const Bytes at_b = next_b == b.end() ? limit + 1 : next_b->memory + more_memory;
+    memory = std::min(at_a, at_b);
+    if (memory > limit) return;
+    next_a += at_a == memory;
+    next_b += at_b == memory;
+  }
 }
 
 }  // namespace sluice::detail

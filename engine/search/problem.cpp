@@ -1,5 +1,6 @@
 #include "engine/search/problem.h"
 
+#include "engine/search/stage_options.h"
 #include "sluice/error.h"
 #include "sluice/storage.h"
 
@@ -66,7 +67,13 @@ Problem::Problem(const Graph& graph, const Target& target, const SearchOptions& 
 }
 
 void Problem::prepare(PartId id) {
-  if (!parts_[id]) parts_[id] = std::make_unique<PartFacts>(graph, id, target, tensors, factors_);
+  if (parts_[id]) return;
+  parts_[id] = std::make_unique<PartFacts>(graph, id, target, tensors, factors_);
+  unsigned slow = 0;
+  for (int i = 0; i < graph.parts[id].inputs.size(); ++i) {
+    if (tensors[graph.parts[id].inputs[i]].placement == Placement::slow) slow |= 1U << i;
+  }
+  parts_[id]->whole = stage_options(*this, {id, slow, StageKey::Output::usual}, 0);
 }
 
 }  // namespace sluice::detail

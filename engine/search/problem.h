@@ -5,6 +5,7 @@
 #include "engine/cascade/part_model.h"
 #include "engine/search/least_cycles.h"
 #include "engine/search/stripes.h"
+#include "sluice/schedule.h"
 #include "sluice/search_options.h"
 
 namespace sluice::detail {
@@ -26,6 +27,23 @@ struct TensorFacts {
   Bytes bytes = 0;    ///< Whole.
 };
 
+/// Two bits of Access for each of the first three inputs, and two that all others share.
+using Accesses = std::uint8_t;
+
+inline Access access_to(Accesses accesses, int input) {
+  return static_cast<Access>(accesses >> 2 * std::min(input, 3) & 3);
+}
+
+/// A plan of one part, open at both ends: a way to fetch its inputs.
+struct StageOption {
+  Bytes memory = 0;  ///< Copies, staging, accumulators and scratch.
+  Cycles cycles = 0;
+  Accesses accesses = 0;
+};
+
+/// A Pareto list. It is empty if the target vetoes the stripe, or if it recomputes too much.
+using StageOptions = boost::container::small_vector<StageOption, 3>;
+
 struct PartFacts {
   PartFacts(const Graph& graph, PartId id, const Target& target, std::span<const TensorFacts> tensors,
             int factors);
@@ -34,6 +52,7 @@ struct PartFacts {
   PerAxis<Sizes> sizes;
   Shape granule;  ///< Of its output's buffer inside a plan.
   LeastCycles least;
+  StageOptions whole;  ///< With its operands at their usual homes.
 };
 
 /// What all the searches of one call share. It does not depend on the order of the parts.
@@ -53,7 +72,7 @@ class Problem {
 
  private:
   int factors_;
-  std::vector<std::unique_ptr<const PartFacts>> parts_;
+  std::vector<std::unique_ptr<PartFacts>> parts_;
 };
 
 }  // namespace sluice::detail

@@ -28,11 +28,22 @@ Sequence::Sequence(const Problem& problem, std::vector<PartId> order)
       const Bytes outputs = part.sharing == Sharing::none ? output_bytes(position, true) : 0;
       floor = std::max(floor, live[position] + outputs + part.scratch);
     }
-    Bytes most = live[position] + spillable[position] + output_bytes(position, false);
-    for (const TensorId id : part.inputs) {
-      if (problem.tensors[id].placement == Placement::outside) most += problem.tensors[id].bytes;
+  }
+
+  // The least that a cascade holds before a cut: all that is alive at its start, and a row of each output.
+  Bytes narrowest = unlimited;
+  for (int cut = 0; cut < size(); ++cut) {
+    const Bytes alive = live[cut] + spillable[cut];
+    waists.push_back(alive <= narrowest);
+    const Part& part = timeline.part(cut);
+    if (!cascadable(problem.graph, part)) {
+      narrowest = unlimited;
+      continue;
     }
-    ceiling = std::max(ceiling, most);
+    const Shape& shape = problem.graph.tensors[part.outputs[0]].shape;
+    const int axis = row_axis(shape);
+    narrowest =
+        std::min(narrowest, alive) + problem.tensors[part.outputs[0]].bytes / (axis < 0 ? 1 : shape[axis]);
   }
 }
 

@@ -21,8 +21,8 @@ struct Sequence {
   // Per cut, from 0 to `size()`: the tensors that are alive just before that position.
   std::vector<Bytes> live;       ///< Those that can only be in the fast region.
   std::vector<Bytes> spillable;  ///< Those that may be elsewhere.
+  std::vector<bool> waists;      ///< See SearchSpace::through_waists.
   Bytes floor = 0;               ///< No schedule needs less.
-  Bytes ceiling = 0;             ///< Few plans gain from more.
 };
 
 }  // namespace sluice::detail

@@ -18,23 +18,6 @@ struct StageKey {
   std::size_t hash() const;
 };
 
-/// Two bits of Access for each of the first three inputs, and two that all others share.
-using Accesses = std::uint8_t;
-
-inline Access access_to(Accesses accesses, int input) {
-  return static_cast<Access>(accesses >> 2 * std::min(input, 3) & 3);
-}
-
-/// A plan of one part, open at both ends: a way to fetch its inputs.
-struct StageOption {
-  Bytes memory = 0;  ///< Copies, staging, accumulators and scratch.
-  Cycles cycles = 0;
-  Accesses accesses = 0;
-};
-
-/// A Pareto list. It is empty if the target vetoes the stripe, or if it recomputes too much.
-using StageOptions = boost::container::small_vector<StageOption, 3>;
-
 StageOptions stage_options(const Problem& problem, const StageKey& key, int max_recompute);
 
 /// Remembers `stage_options`, so that plans that end in different parts share them.
