@@ -1,5 +1,7 @@
 #include "tools/formats/tflite/file.h"
 
+#include <flatbuffers/flexbuffers.h>
+
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
 
@@ -64,6 +66,15 @@ const Model& verified_model(std::string_view bytes) {
 
 BuiltinOperator builtin_code(const OperatorCode& code) {
   return std::max(code.builtin_code(), static_cast<BuiltinOperator>(code.deprecated_builtin_code()));
+}
+
+std::optional<int> custom_option(const Operator& op, const char* key) {
+  const flatbuffers::Vector<std::uint8_t>* options = op.custom_options();
+  if (size_of(options) == 0 || size_of(options) > 1024) return std::nullopt;
+  const std::vector<std::uint8_t> aligned(options->begin(), options->end());
+  std::vector<std::uint8_t> seen;
+  if (!flexbuffers::VerifyBuffer(aligned.data(), aligned.size(), &seen)) return std::nullopt;
+  return flexbuffers::GetRoot(aligned).AsMap()[key].AsInt32();
 }
 
 PerAxis<int> unknown_axes(const Tensor& tensor) {

@@ -46,6 +46,9 @@ class File {
   std::int64_t allowance_;
 };
 
+/// A number among a custom operator's options, or 0 if they lack it. None unless they are a small FlexBuffer.
+std::optional<int> custom_option(const Operator& op, const char* key);
+
 /// The axes that are not known until the model runs.
 PerAxis<int> unknown_axes(const Tensor& tensor);
 

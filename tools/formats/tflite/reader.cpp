@@ -1,4 +1,3 @@
-#include <flatbuffers/flexbuffers.h>
 #include <fmt/format.h>
 
 #include <unordered_set>
@@ -20,14 +19,9 @@ Contents contents_of(const Integers& values) {
 
 /// Converters leave out the shapes of the detector's boxes, classes, scores and count.
 std::optional<Translation> translate_detector(const Call& call) {
-  const flatbuffers::Vector<std::uint8_t>* options = call.source.custom_options();
-  if (size_of(options) == 0 || size_of(options) > 1024 || call.outputs.size() != 4) return std::nullopt;
-  const std::vector<std::uint8_t> aligned(options->begin(), options->end());
-  std::vector<std::uint8_t> seen;
-  if (!flexbuffers::VerifyBuffer(aligned.data(), aligned.size(), &seen)) return std::nullopt;
-  const flexbuffers::Map map = flexbuffers::GetRoot(aligned).AsMap();
-  const std::int64_t count =
-      volume({map["max_detections"].AsInt32(), map["max_classes_per_detection"].AsInt32()});
+  const std::optional<int> detections = custom_option(call.source, "max_detections");
+  if (!detections || call.outputs.size() != 4) return std::nullopt;
+  const std::int64_t count = volume({*detections, *custom_option(call.source, "max_classes_per_detection")});
   return Translation{.inputs = {call.id(0), call.id(1), call.id(2)},
                      .shapes = {{1, count, 4}, {1, count}, {1, count}, {1}}};
 }

@@ -1,0 +1,1 @@
+sluice_library(export sluice::engine sluice::formats)
