@@ -1,1 +1,1 @@
-sluice_test(verify)
+sluice_test(verify sluice::formats sluice::schedule_file)

@@ -4,8 +4,6 @@
 #include "sluice/verify.h"
 #include "tests/verify/fixtures.h"
 
-#define CHECK_CAUGHT(call, words) CHECK_THROWS_WITH_AS(call, doctest::Contains(words), ScheduleError)
-
 namespace sluice::testing {
 namespace {
 
@@ -25,13 +23,7 @@ Buffer& buffer_of(Schedule& schedule, BufferKind kind, TensorId tensor = -1) {
   return *found;
 }
 
-std::vector<Step> recorded(const Schedule& schedule) {
-  std::vector<Step> list;
-  for (const Step& step : steps(schedule)) list.push_back(step);
-  return list;
-}
-
-void replay(const Schedule& schedule, const std::vector<Step>& list) {
+void replay_steps(const Schedule& schedule, const std::vector<Step>& list) {
   Replay replay(schedule);
   for (const Step& step : list) replay.perform(step);
   replay.finish();
@@ -124,7 +116,7 @@ TEST_CASE("every swap of a producer's step with its consumer's is caught") {
     if (list[i].part != 0 || list[i + 1].part != 1) continue;
     std::vector<Step> swapped = list;
     std::swap(swapped[i], swapped[i + 1]);
-    CHECK_CAUGHT(replay(schedule, swapped), "not made yet");
+    CHECK_CAUGHT(replay_steps(schedule, swapped), "not made yet");
     ++swaps;
   }
   CHECK(swaps >= 5);
@@ -136,9 +128,9 @@ TEST_CASE("every step that is dropped or repeated is caught") {
   for (int i = 0; i < list.size(); ++i) {
     std::vector<Step> changed = list;
     changed.erase(changed.begin() + i);
-    CHECK_THROWS_AS(replay(schedule, changed), ScheduleError);
+    CHECK_THROWS_AS(replay_steps(schedule, changed), ScheduleError);
     changed.insert(changed.begin() + i, 2, list[i]);
-    CHECK_CAUGHT(replay(schedule, changed), "its steps take");
+    CHECK_CAUGHT(replay_steps(schedule, changed), "its steps take");
   }
 }
 
@@ -153,7 +145,7 @@ TEST_CASE("faults within a step") {
   }
   SUBCASE("it looks at the wrong address") { ++rows.address, words = "does not lie within"; }
   SUBCASE("it pads the wrong side") { std::swap(rows.pad_before, rows.pad_after), words = "pads"; }
-  CHECK_CAUGHT(replay(schedule, list), words);
+  CHECK_CAUGHT(replay_steps(schedule, list), words);
 }
 
 TEST_CASE("an overwrite that comes too soon is caught") {
@@ -180,9 +172,9 @@ TEST_CASE("a part in place must not destroy what a view of its input still needs
   CHECK(verify(schedule).runs == 1);
 
   Schedule kept = with_graph(schedule, [&](Graph& graph) { graph.tensors[x].kept = true; });
-  CHECK_CAUGHT(replay(kept, recorded(schedule)), "at the end, 'x' is not whole");
+  CHECK_CAUGHT(replay_steps(kept, recorded(schedule)), "at the end, 'x' is not whole");
   buffer_of(kept, BufferKind::whole, x).last_plan = 1;
-  CHECK_CAUGHT(replay(kept, recorded(schedule)), "at the end, 'x' is not whole");
+  CHECK_CAUGHT(replay_steps(kept, recorded(schedule)), "at the end, 'x' is not whole");
 
   Schedule apart = schedule;
   buffer_of(apart, BufferKind::whole, x).address += 32;
@@ -196,14 +188,14 @@ TEST_CASE("a streamed reduction must take in every term once") {
       scheduled(net.finish({net.mean(net.input("x", {1, 6, 4, 2}), {1, 2})}), {{{{0}}, {1, 1, 1, 2, 2}}});
   std::vector<Step> list = recorded(schedule);
   REQUIRE(list.size() == 3);
-  replay(schedule, list);
+  replay_steps(schedule, list);
   SUBCASE("a term left out") {
     list.erase(list.begin() + 1);
-    CHECK_CAUGHT(replay(schedule, list), "do not hold the first 4 terms");
+    CHECK_CAUGHT(replay_steps(schedule, list), "do not hold the first 4 terms");
   }
   SUBCASE("no accumulator") {
     list[0].accumulator.reset();
-    CHECK_CAUGHT(replay(schedule, list), "has no accumulator");
+    CHECK_CAUGHT(replay_steps(schedule, list), "has no accumulator");
   }
 }
 
@@ -213,10 +205,10 @@ TEST_CASE("copies must come before the step that reads them") {
   const Schedule schedule =
       scheduled(graph, {{{{0, Making::rolling, 0, {Access::copy_slices}}, {1}}, {1, 3, 8, 4}}});
   std::vector<Step> list = recorded(schedule);
-  replay(schedule, list);
+  replay_steps(schedule, list);
   REQUIRE(list[0].kind == Step::Kind::copy);
   std::swap(list[0], list[1]);
-  CHECK_CAUGHT(replay(schedule, list), "not made yet");
+  CHECK_CAUGHT(replay_steps(schedule, list), "not made yet");
 }
 
 TEST_CASE("state is read before it is replaced, if the graph says so") {
@@ -232,7 +224,7 @@ TEST_CASE("state is read before it is replaced, if the graph says so") {
 TEST_CASE("a kernel must have its scratch") {
   const Schedule schedule = cascade();
   const Schedule hungry = with_graph(schedule, [](Graph& graph) { graph.parts[1].scratch = 500; });
-  CHECK_CAUGHT(replay(hungry, recorded(schedule)), "500 bytes of scratch");
+  CHECK_CAUGHT(replay_steps(hungry, recorded(schedule)), "500 bytes of scratch");
 }
 
 TEST_CASE("a huge tensor costs no more than its steps") {

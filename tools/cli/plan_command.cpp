@@ -16,7 +16,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Arguments {
+struct PlanArguments {
   ProblemOptions problem;
   PlanOptions search;
   std::string output;
@@ -80,7 +80,7 @@ Json schedule_json(const Schedule& schedule, const SearchSpace& space) {
   return json;
 }
 
-void print_json(const Arguments& arguments, const Problem& problem, const Frontier& frontier,
+void print_json(const PlanArguments& arguments, const Problem& problem, const Frontier& frontier,
                 const Fit& fit) {
   Json json{{"model", problem.graph->name}, {"target", problem.target->name}, {"notes", problem.notes}};
   for (const Point& point : frontier.points()) {
@@ -97,7 +97,7 @@ void print_json(const Arguments& arguments, const Problem& problem, const Fronti
   fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
-void print_text(const Arguments& arguments, const Problem& problem, const Frontier& frontier,
+void print_text(const PlanArguments& arguments, const Problem& problem, const Frontier& frontier,
                 const Fit& fit) {
   const Schedule& schedule = fit.schedule;
   fmt::print("{}", summarize_problem(problem));
@@ -108,13 +108,15 @@ void print_text(const Arguments& arguments, const Problem& problem, const Fronti
                summarize_peak(schedule, arguments.search.space));
   }
   if (const SearchStats& stats = frontier.stats(); arguments.stats) {
-    fmt::print("\nSearch: {:.2f} ms, {} threads, {} orders, {} stripes costed, {} open and {} closed plans\n",
-               1e3 * stats.seconds, stats.threads, stats.orders, format_count(stats.stripes_costed),
-               format_count(stats.open_plans), format_count(stats.closed_plans));
+    fmt::print(
+        "\nSearch: {:.2f} ms; threads {}, orders {}, stripes costed {}, open plans {}, closed plans {}\n",
+        1e3 * stats.seconds, stats.threads, stats.orders, format_count(stats.stripes_costed),
+        format_count(stats.open_plans), format_count(stats.closed_plans));
   }
 }
 
-void run_plan(const Arguments& arguments) {
+void run_plan(const PlanArguments& arguments) {
+  check_output(arguments.problem, arguments.output);
   Problem problem = load_problem(arguments.problem);
   PlanOptions options = arguments.search;
   if (options.goal == Goal::frontier) options.budget.reset();  // What more memory would buy is worth seeing.
@@ -133,7 +135,7 @@ void run_plan(const Arguments& arguments) {
 }  // namespace
 
 void add_plan_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PlanArguments>();
   CLI::App& command = *app.add_subcommand(
       "plan", "Find every best trade-off of memory against cycles, and choose a schedule");
   add_model_options(command, arguments->problem);

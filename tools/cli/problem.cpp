@@ -116,6 +116,12 @@ Problem load_problem(const ProblemOptions& options, const std::string& schedule_
   return problem;
 }
 
+void check_output(const ProblemOptions& options, const std::string& output) {
+  if (std::error_code absent; std::filesystem::equivalent(options.model, output, absent)) {
+    throw InputError("writing ", output, " would replace the model");
+  }
+}
+
 Frontier search(const Problem& problem, PlanOptions options) {
   const Interrupt interrupt;
   ProgressLine line;

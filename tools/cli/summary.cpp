@@ -62,6 +62,30 @@ std::string part_span(const Graph& graph, const Plan& plan, std::size_t width) {
   return shortened(first, width) + " -> " + shortened(graph.parts[plan.stages.back().part].name, width);
 }
 
+/// The output's stripe, and then the reduction's if it is cut: "1x1x7x32/64".
+std::string describe_stripe(const Graph& graph, const Plan& plan) {
+  const std::optional<Reduction>& reduction = graph.parts[plan.stages.back().part].reduction;
+  if (!reduction) return to_string(plan.stripe);
+  const std::string output = to_string(Shape(plan.stripe.begin(), plan.stripe.end() - 1));
+  return plan.stripe.back() < reduction->extent ? fmt::format("{}/{}", output, plan.stripe.back()) : output;
+}
+
+/// The plans that are not one part run whole, longest first and then largest.
+std::vector<int> striped_plans(const Schedule& schedule) {
+  const Graph& graph = *schedule.graph;
+  std::vector<int> numbers;
+  for (int number = 0; number < schedule.plans.size(); ++number) {
+    const Plan& plan = schedule.plans[number];
+    if (plan.stages.size() > 1 || plan.stripe != graph.space(graph.parts[plan.stages[0].part])) {
+      numbers.push_back(number);
+    }
+  }
+  std::ranges::stable_sort(numbers, std::greater(), [&](int number) {
+    return std::pair(schedule.plans[number].stages.size(), schedule.plans[number].memory);
+  });
+  return numbers;
+}
+
 }  // namespace
 
 std::string describe_bytes(Bytes bytes) {
@@ -112,16 +136,16 @@ std::string summarize_plans(const Schedule& schedule) {
   const Graph& graph = *schedule.graph;
   constexpr auto line = "{:>7}{:>7}  {:<16}{:>11}{:>8}  {}\n";
   std::string text;
-  int cascades = 0;
-  int whole = 0;
-  for (int number = 0; number < schedule.plans.size(); ++number) {
+  const std::vector<int> striped = striped_plans(schedule);
+  const std::int64_t cascades = std::ssize(striped);
+  const std::int64_t whole = std::ssize(schedule.plans) - cascades;
+  for (const int number :
+       std::set(striped.begin(), striped.end() - std::max<int>(cascades - cascade_rows, 0))) {
     const Plan& plan = schedule.plans[number];
-    if (plan.stages.size() == 1 && plan.stripe == graph.space(graph.parts[plan.stages[0].part])) {
-      ++whole;
-    } else if (++cascades <= cascade_rows) {
-      text += fmt::format(line, number, plan.stages.size(), to_string(plan.stripe), format_size(plan.memory),
-                          fmt::format("{:.0f}%", percent(plan.cycles, schedule.cycles)),
-                          part_span(graph, plan, 22));
+    {
+      text += fmt::format(
+          line, number, plan.stages.size(), describe_stripe(graph, plan), format_size(plan.memory),
+          fmt::format("{:.0f}%", percent(plan.cycles, schedule.cycles)), part_span(graph, plan, 22));
     }
   }
   if (cascades == 0) {

@@ -11,14 +11,15 @@
 namespace sluice::cli {
 namespace {
 
-struct Arguments {
+struct VerifyArguments {
   ProblemOptions problem;
   std::string file;
   std::string output;
   bool json = false;
 };
 
-void run_verify(const Arguments& arguments) {
+void run_verify(const VerifyArguments& arguments) {
+  check_output(arguments.problem, arguments.output);
   const Problem problem = load_problem(arguments.problem, arguments.file);
   const ScheduleFile& file = *problem.schedule_file;
   const Schedule schedule = file.schedule(problem.graph, problem.target);
@@ -37,7 +38,7 @@ void run_verify(const Arguments& arguments) {
 }  // namespace
 
 void add_verify_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<VerifyArguments>();
   CLI::App& command = *app.add_subcommand("verify", "Replay a schedule, to check it or to cost it");
   add_model_options(command, arguments->problem);
   command.add_option("SCHEDULE", arguments->file, "From `sluice plan -o`, or written by hand")

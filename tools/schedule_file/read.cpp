@@ -74,8 +74,11 @@ class EntryReader {
     Plan plan;
     for (const JsonValue& item : entry["stages"].items()) plan.stages.push_back(stage(item));
     if (plan.stages.empty()) entry["stages"].reject("a plan needs at least one part");
+    const Part& last = graph_.parts[plan.stages.back().part];
+    const Shape space = graph_.space(last);
     const std::optional<JsonValue> stripe = entry.find("stripe");
-    plan.stripe = stripe ? read_shape(*stripe) : graph_.space(graph_.parts[plan.stages.back().part]);
+    plan.stripe = stripe ? read_shape(*stripe) : space;
+    if (last.reduction && plan.stripe.size() + 1 == space.size()) plan.stripe.push_back(space.back());
     if (const auto reuse = entry.find("reuse")) plan.reuse = Reuse{reuse->one_of(vocabulary::reuses)};
     if (plan.reuse == Reuse::in_place || plan.reuse == Reuse::overwrite)
       plan.reused = tensors_(entry["reused"]);
@@ -103,16 +106,17 @@ class EntryReader {
 
  private:
   Stage stage(const JsonValue& entry) const {
-    if (!entry.is_object()) return {parts_(entry)};
+    Stage stage{parts_(entry.is_object() ? entry["part"] : entry)};
+    for (const TensorId id : graph_.parts[stage.part].inputs) {
+      stage.access.push_back(graph_.tensors[id].external ? Access::copy_slices : Access::in_place);
+    }
+    if (!entry.is_object()) return stage;
     entry.allow_keys({"part", "name", "making", "rows", "access"});
-    Stage stage{parts_(entry["part"])};
     if (const auto making = entry.find("making")) stage.making = Making{making->one_of(vocabulary::makings)};
     if (const auto rows = entry.find("rows")) stage.rows = rows->integer(0, max_extent);
-    for (const JsonValue& access : items_of(entry, "access")) {
-      if (stage.access.size() == graph_.parts[stage.part].inputs.size())
-        access.reject("there is no such input");
-      stage.access.push_back(Access{access.one_of(vocabulary::accesses)});
-    }
+    const std::vector<JsonValue> given = items_of(entry, "access");
+    if (given.size() > stage.access.size()) given.back().reject("there is no such input");
+    for (int i = 0; i < given.size(); ++i) stage.access[i] = Access{given[i].one_of(vocabulary::accesses)};
     return stage;
   }
 

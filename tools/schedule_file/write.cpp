@@ -36,7 +36,10 @@ Json plan_entry(const Graph& graph, const Plan& plan) {
         entry["stages"].emplace_back(Json{{"part", stage.part}, {"name", graph.parts[stage.part].name}});
     if (stage.making != Making::rolling) item["making"] = word(vocabulary::makings, stage.making);
     if (stage.rows != 0) item["rows"] = stage.rows;
-    for (const Access access : stage.access) item["access"].push_back(word(vocabulary::accesses, access));
+    if (std::ranges::count(stage.access, Access::in_place) == stage.access.size()) continue;
+    for (int i = 0; i < graph.parts[stage.part].inputs.size(); ++i) {
+      item["access"].push_back(word(vocabulary::accesses, stage.access_to(i)));
+    }
   }
   return entry;
 }

@@ -1,4 +1,4 @@
-"""Fixtures for the tests that compare the built command with other people's tools."""
+"""Fixtures for the tests that drive the built command."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 
 
 @pytest.fixture(scope="session")
