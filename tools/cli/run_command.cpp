@@ -3,10 +3,11 @@
 #include <CLI/CLI.hpp>
 
 #include "sluice/files.h"
-#include "sluice/run.h"
+#include "sluice/run_partitions.h"
 #include "sluice/sizes.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/problem.h"
+#include "tools/cli/partitioning.h"
+#include "tools/cli/summary.h"
 
 namespace sluice::cli {
 namespace {
@@ -15,6 +16,7 @@ struct RunOptions {
   ScheduleOptions schedule;
   std::vector<std::string> inputs;
   std::string folder;
+  std::string system;
 };
 
 Array read_array(const std::string& path) {
@@ -26,12 +28,9 @@ Array read_array(const std::string& path) {
   }
 }
 
-void run_model(const RunOptions& options) {
-  std::vector<Array> inputs;
-  for (const std::string& path : options.inputs) inputs.push_back(read_array(path));
-  const Schedule schedule = obtain_schedule(options.schedule);
-  const Graph& graph = *schedule.graph;
-  Executor executor(schedule);
+/// `how` ends the sentence "Ran in ...".
+void run_and_save(auto executor, const Graph& graph, std::span<const Array> inputs, const std::string& folder,
+                  const std::string& how) {
   std::vector<Array> results = executor.run(inputs);
 
   // Kept tensors follow the outputs.
@@ -43,16 +42,28 @@ void run_model(const RunOptions& options) {
   }
   std::vector<OutputFile> files;
   for (const Array& result : results) {
-    files.push_back(
-        {std::filesystem::path(options.folder) / fmt::format("{}.npy", files.size()), to_npy(result)});
+    files.push_back({std::filesystem::path(folder) / fmt::format("{}.npy", files.size()), to_npy(result)});
   }
   write_files(files);
 
-  fmt::print("Ran in an arena of {} B.\n", format_count(schedule.arena()));
+  fmt::print("Ran in {}.\n", how);
   for (int i = 0; i < files.size(); ++i) {
     fmt::print("{}  {} {}  {}\n", files[i].path.string(), to_string(results[i].type),
                to_string(results[i].shape), graph.tensors[tensors[i]].name);
   }
+}
+
+void run_model(const RunOptions& options) {
+  std::vector<Array> inputs;
+  for (const std::string& path : options.inputs) inputs.push_back(read_array(path));
+  if (!options.system.empty()) {
+    const Partitioning whole = obtain_partitioning(options.schedule, options.system);
+    return run_and_save(PartitionedExecutor(whole), *whole.graph, inputs, options.folder,
+                        counted(std::ssize(whole.partitions), "partition"));
+  }
+  const Schedule schedule = obtain_schedule(options.schedule);
+  run_and_save(Executor(schedule), *schedule.graph, inputs, options.folder,
+               fmt::format("an arena of {} B", format_count(schedule.arena())));
 }
 
 }  // namespace
@@ -61,6 +72,7 @@ void add_run_command(CLI::App& app) {
   const auto options = std::make_shared<RunOptions>();
   CLI::App& command = *app.add_subcommand("run", "Run a schedule on this processor, in exactly its arena");
   add_schedule_options(command, options->schedule);
+  add_system_option(command, options->system);
   command.add_option("--input", options->inputs, "A .npy file for each of the model's inputs, in order")
       ->type_name("X.npy");
   command.add_option("--output-dir", options->folder, "Where to write 0.npy, 1.npy, ...")

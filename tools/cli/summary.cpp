@@ -15,27 +15,6 @@ constexpr int frontier_rows = 7;
 constexpr int cascade_rows = 6;
 constexpr int holder_rows = 6;
 
-/// Keeps the end of a long name, which is the telling half, and blanks what would steer a terminal.
-std::string shortened(std::string name, std::size_t width) {
-  std::replace_if(
-      name.begin(), name.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
-  if (name.size() <= width) return name;
-  std::size_t from = name.size() - width + 2;
-  while (from < name.size() && (name[from] & 0xC0) == 0x80) ++from;  // Not inside a UTF-8 character.
-  return ".." + name.substr(from);
-}
-
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
-}
-
-std::string latency(Cycles cycles, const Target& target) {
-  if (target.clock_hz <= 0) return "";
-  const double milliseconds = 1e3 * static_cast<double>(cycles) / target.clock_hz;
-  return milliseconds < 1 ? fmt::format("{:.1f} us", 1e3 * milliseconds)
-                          : fmt::format("{:.2f} ms", milliseconds);
-}
-
 double percent(std::int64_t share, std::int64_t total) {
   return total > 0 ? 100.0 * static_cast<double>(share) / static_cast<double>(total) : 0;
 }
@@ -88,6 +67,26 @@ std::vector<int> striped_plans(const Schedule& schedule) {
 
 }  // namespace
 
+std::string shortened(std::string name, std::size_t width) {
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  if (name.size() <= width) return name;
+  std::size_t from = name.size() - width + 2;
+  while (from < name.size() && (name[from] & 0xC0) == 0x80) ++from;  // Not inside a UTF-8 character.
+  return ".." + name.substr(from);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string latency(Cycles cycles, const Target& target) {
+  if (target.clock_hz <= 0) return "";
+  const double milliseconds = 1e3 * static_cast<double>(cycles) / target.clock_hz;
+  return milliseconds < 1 ? fmt::format("{:.1f} us", 1e3 * milliseconds)
+                          : fmt::format("{:.2f} ms", milliseconds);
+}
+
 std::string describe_bytes(Bytes bytes) {
   return bytes < 1024 ? format_size(bytes)
                       : fmt::format("{} B ({})", format_count(bytes), format_size(bytes));
@@ -106,6 +105,11 @@ std::string summarize_problem(const Problem& problem) {
   std::string text =
       fmt::format("{} ({}) on {}\n", shortened(problem.graph->name, 60),
                   counted(problem.graph->parts.size(), "part"), shortened(problem.target->name, 60));
+  return text + summarize_notes(problem);
+}
+
+std::string summarize_notes(const Problem& problem) {
+  std::string text;
   for (const std::string& note : problem.notes) text += fmt::format("Note: {}\n", shortened(note, 2000));
   return text;
 }

@@ -8,6 +8,15 @@
 
 namespace sluice::cli {
 
+/// Keeps the end of a long name, which is the telling half, and blanks what would steer a terminal.
+std::string shortened(std::string name, std::size_t width);
+
+/// "1 part", "1,024 parts"
+std::string counted(std::int64_t count, std::string_view noun);
+
+/// "18.24 ms", or nothing if the clock is unknown.
+std::string latency(Cycles cycles, const Target& target);
+
 /// "189,728 B (185.3 KiB)"
 std::string describe_bytes(Bytes bytes);
 
@@ -16,6 +25,7 @@ std::string describe_cost(const Schedule& schedule);
 
 /// The model and the target, then the notes.
 std::string summarize_problem(const Problem& problem);
+std::string summarize_notes(const Problem& problem);
 
 /// A table of points spread along the frontier, with the chosen one marked.
 std::string summarize_frontier(const Frontier& frontier, const Target& target, std::optional<Point> chosen);

@@ -5,7 +5,7 @@
 #include "sluice/files.h"
 #include "sluice/sizes.h"
 #include "sluice/verify.h"
-#include "tools/cli/problem.h"
+#include "tools/cli/partitioning.h"
 #include "tools/cli/summary.h"
 
 namespace sluice::cli {
@@ -15,10 +15,20 @@ struct VerifyArguments {
   ProblemOptions problem;
   std::string file;
   std::string output;
+  std::string system;
   bool json = false;
 };
 
+void verify_partitions(const VerifyArguments& arguments) {
+  const Partitioning whole = obtain_partitioning({arguments.problem, {}, arguments.file}, arguments.system);
+  if (arguments.json)
+    return fmt::print("{{\"cycles\":{},\"interval\":{}}}\n", whole.cycles(), whole.interval());
+  fmt::print("The partitioning holds: {}, {}.\n", counted(std::ssize(whole.partitions), "partition"),
+             counted(whole.cycles(), "cycle"));
+}
+
 void run_verify(const VerifyArguments& arguments) {
+  if (!arguments.system.empty()) return verify_partitions(arguments);
   check_output(arguments.problem, arguments.output);
   const Problem problem = load_problem(arguments.problem, arguments.file);
   const ScheduleFile& file = *problem.schedule_file;
@@ -48,6 +58,7 @@ void add_verify_command(CLI::App& app) {
   add_target_options(command, arguments->problem);
   command.add_option("-o,--output", arguments->output, "Save it with all figures and addresses filled in")
       ->type_name("FILE");
+  add_system_option(command, arguments->system)->excludes("--output");
   command.add_flag("--json", arguments->json, "Print the result as JSON");
   command.callback([arguments] { run_verify(*arguments); });
 }

@@ -51,6 +51,14 @@ void copy_whole(Placed from, Placed to) {
 
 }  // namespace
 
+void check_inputs(const Graph& graph, std::span<const Array> inputs) {
+  if (inputs.size() != graph.inputs.size()) {
+    throw InputError("the model takes ", graph.inputs.size(), graph.inputs.size() == 1 ? " input" : " inputs",
+                     ", not ", inputs.size());
+  }
+  for (int i = 0; i < inputs.size(); ++i) check_input(graph.tensors[graph.inputs[i]], inputs[i], i);
+}
+
 class Executor::Machine {
  public:
   explicit Machine(Schedule schedule)
@@ -76,11 +84,7 @@ class Executor::Machine {
   }
 
   std::vector<Array> run(std::span<const Array> inputs) {
-    if (inputs.size() != graph_.inputs.size()) {
-      throw InputError("the model takes ", graph_.inputs.size(),
-                       graph_.inputs.size() == 1 ? " input" : " inputs", ", not ", inputs.size());
-    }
-    for (int i = 0; i < inputs.size(); ++i) check_input(graph_.tensors[graph_.inputs[i]], inputs[i], i);
+    check_inputs(graph_, inputs);
     for (int i = 0; i < inputs.size(); ++i) {
       const TensorId id = graph_.inputs[i];
       if (homes_[id] == nullptr) continue;
@@ -109,6 +113,15 @@ class Executor::Machine {
     std::vector<std::byte> bytes(plain_bytes(tensor));
     copy_whole(source, dense(tensor, bytes.data()));
     return {tensor.type, source_shape(tensor), to_source_order(tensor, bytes)};
+  }
+
+  void write(TensorId id, const Array& value) {
+    if (id < 0 || id >= graph_.tensors.size() || graph_.tensors[id].role != Role::state) {
+      throw InputError("tensor ", id, " is not a state");
+    }
+    const Tensor& tensor = graph_.tensors[id];
+    check_input(tensor, value, id);
+    copy_whole(dense(tensor, from_source_order(tensor, value.bytes).data()), home(id));
   }
 
  private:
@@ -230,6 +243,8 @@ Executor& Executor::operator=(Executor&&) noexcept = default;
 Executor::~Executor() = default;
 
 std::vector<Array> Executor::run(std::span<const Array> inputs) { return machine_->run(inputs); }
+
+void Executor::write(TensorId state, const Array& value) { machine_->write(state, value); }
 
 Array Executor::read(TensorId tensor) const { return machine_->read(tensor); }
 

@@ -147,8 +147,7 @@ ReadOptions ModelSettings::read_options() const {
   return {external_inputs, external_outputs, keep, largest(shapes)};
 }
 
-ScheduleFile::ScheduleFile(std::string_view text, std::string source)
-    : root_(parse_json(text, std::move(source))) {
+ScheduleFile::ScheduleFile(JsonValue root) : root_(std::move(root)) {
   if (!root_.is_object() || !root_.find("plans")) root_.reject("not a schedule file, as it has no \"plans\"");
   if (const auto format = root_.find("format")) format->one_of({vocabulary::format});
   if (const auto version = root_.find("version"); version && version->integer() != schedule_file_version) {

@@ -32,19 +32,22 @@ std::vector<int> prune_candidates(std::span<const Candidate> candidates);
 enum class Prune {
   safe,  ///< Only inside isolated candidates that no cover by smaller ones can beat.
   full,  ///< As `prune_candidates`, once what does not fit is gone. It can lose the optimum.
-  none,
+  none,  ///< Every candidate is estimated, whatever its bound.
 };
+
+/// Throws InputError, listing the names, if there is no such prune.
+Prune prune_named(std::string_view name);
 
 struct CoverOptions {
   Cycles penalty = 0;  ///< For each chosen candidate.
   Prune prune = Prune::safe;
-  /// Sets the cost of each candidate that it is given, to no less than it was.
+  /// Sets the cost of each candidate that it is given.
   std::function<void(std::span<Candidate* const>)> estimate;
   /// Estimates a candidate only when the best cover by the costs and bounds so far holds it. That pays if
   /// the bounds are close.
   bool lazy = true;
   /// With several exits to a candidate: the most partial covers that are kept at any part.
-  int max_states = 1024;
+  int max_states = 256;
 };
 
 struct Cover {

@@ -11,13 +11,13 @@ namespace sluice {
 /// Parts of one graph, ascending, each once.
 using PartSet = std::vector<PartId>;
 
-inline bool contains(std::span<const PartId> set, PartId part) {
+inline bool has_part(std::span<const PartId> set, PartId part) {
   return std::binary_search(set.begin(), set.end(), part);
 }
 
 /// Which parts wait for which. Producers have lower numbers than their consumers.
 struct Dataflow {
-  /// Parts that share a state tensor, which one of them writes, also keep their order.
+  /// Parts that share a state tensor also keep their order.
   explicit Dataflow(const Graph& graph);
   /// From {producer, consumer} pairs. Throws InputError for an edge that does not run forward.
   Dataflow(int parts, std::span<const std::pair<PartId, PartId>> edges);

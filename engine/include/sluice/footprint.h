@@ -30,16 +30,16 @@ class FootprintTally {
 
   /// The part must not be in the set yet.
   void add(PartId part);
+  /// The part must be in the set.
+  void remove(PartId part);
   void clear();
   const Footprint& footprint() const { return footprint_; }
 
   /// Starts afresh with these parts.
   const Footprint& of(std::span<const PartId> parts);
 
-  /// The tensors that the set reads from outside, constants aside, in the order of their ids.
-  std::vector<TensorId> inputs() const;
-  /// Those that it writes for others.
-  std::vector<TensorId> outputs() const;
+  /// The bytes that a tensor counts for: as it is stored on no particular target.
+  Bytes bytes(TensorId tensor) const { return entries_[tensor].bytes; }
 
  private:
   struct Entry {
@@ -49,14 +49,14 @@ class FootprintTally {
     bool made = false;  ///< By any part.
     int readers = 0;    ///< Operands of any part, and one more if the caller wants it.
     int inner_readers = 0;
-    bool inner_writer = false;
+    int inner_writers = 0;
 
     bool is_input() const;
     bool is_output() const;
   };
 
   void count(const Entry& entry, int sign);
-  std::vector<TensorId> select(bool (Entry::*wanted)() const) const;
+  void change(PartId part, int sign);
 
   const Graph* graph_;
   std::vector<Entry> entries_;

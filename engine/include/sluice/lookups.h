@@ -18,7 +18,8 @@ struct Lookup {
 /// sums of TensorFlow Lite, PyTorch, Caffe2 and Glow.
 std::optional<Lookup> as_lookup(const Graph& graph, const Part& part);
 
-/// What stays with a lookup when it follows one, besides clamps and the sums and means that pool its rows.
+/// What stays with a lookup when it follows one, besides clamps, conversions, and the sums and means that
+/// pool its rows.
 struct Neighbours {
   bool layer_norm = false;
   bool tanh = false;
@@ -32,7 +33,7 @@ struct LookupGroup {
   PartSet parts;                 ///< The lookups, what follows them, and the parts that serve only these.
 };
 
-/// Disjoint groups, in the order of their first lookups. Lookups in one table are in one group.
+/// Disjoint groups, in the order of their first parts. Lookups in one table are in one group.
 std::vector<LookupGroup> find_lookups(const Graph& graph, const Neighbours& neighbours = {});
 
 }  // namespace sluice

@@ -17,6 +17,21 @@ struct Subgraph {
   std::vector<TensorId> tensors;  ///< For each of its tensors, the id in the whole graph.
 };
 
+/// Cuts subgraphs out of one graph, each in time that grows only with its own size. The graph must outlive
+/// it. Threads may share it.
+class Subgraphs {
+ public:
+  explicit Subgraphs(const Graph& graph);
+
+  /// Homes that the target lacks are left out, and so are source axes.
+  Subgraph operator()(std::span<const PartId> parts, const Target& target) const;
+
+ private:
+  const Graph& graph_;
+  Uses uses_;
+  std::vector<bool> wanted_;  ///< Per tensor: the caller reads it after the run.
+};
+
 /// Parts that one device runs in one go.
 struct Partition {
   int backend = 0;
@@ -26,16 +41,16 @@ struct Partition {
   std::vector<TensorId> tensors;  ///< The same for tensors.
   Footprint footprint;
   Schedule schedule;
-  Cycles compute_cycles = 0;
+  Cycles compute_cycles = 0;   ///< Of System::clock_hz, as all here are but the schedule's.
   Cycles transfer_cycles = 0;  ///< Its launch, and the journeys of its inputs and outputs.
 
   Cycles cycles() const { return compute_cycles + transfer_cycles; }
 };
 
 struct DeviceUse {
-  Bytes memory = 0;  ///< The footprints of its partitions.
-  Bytes arena = 0;   ///< The largest of theirs.
-  Cycles cycles = 0;
+  Bytes memory = 0;   ///< The footprints of its partitions.
+  Bytes arena = 0;    ///< The largest of theirs.
+  Cycles cycles = 0;  ///< For each request. Devices take turns on a replicated partition.
   int parts = 0;
 };
 
@@ -52,6 +67,7 @@ struct Partitioning {
   std::optional<Shortfall> shortfall;     ///< If set, there are no partitions.
   std::vector<Partition> partitions;      ///< Each comes after those that it waits for.
   std::vector<PlacedTable> tables;        ///< With Strategy::tables.
+  bool host_costs = false;  ///< A callback judged time and fit, so the schedules may disagree with it.
   /// The search left out nothing that the strategy allows: no limit or stop request cut it short.
   bool exact = true;
   std::int64_t candidates = 0;  ///< The sets of parts that were considered,

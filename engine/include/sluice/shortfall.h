@@ -10,7 +10,7 @@ namespace sluice {
 struct Shortfall {
   std::string subject;  ///< What is left over, such as "operator 'conv1' (conv2d)" or "table 'users'".
   std::string place;    ///< Where it came closest, such as "device 2".
-  Bytes missing = 0;
+  Bytes missing = 0;    ///< 0 if the cause is not memory, or is known only to the host.
   /// False if the search only failed to find a fit, and one may exist.
   bool proven = true;
 };

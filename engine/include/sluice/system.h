@@ -49,7 +49,8 @@ struct FusionRules {
   int max_depth = 8;  ///< Parts on the longest path.
   int max_exits = 1;  ///< Parts whose results are needed outside.
   bool taps = false;  ///< An exit may also be read inside.
-  /// Chains of operators. If there are any, candidates are built from their matches, not from single parts.
+  /// Chains of operators. If there are any, candidates are built from their matches, not from single
+  /// parts. Only Strategy::fastest can follow them.
   std::vector<OperatorList> patterns;
 };
 
@@ -74,16 +75,27 @@ struct Backend {
   Link link;
   Cycles launch_cycles = 0;          ///< For each partition.
   std::optional<Roofline> roofline;  ///< If set, it times the parts, and the planner only says what fits.
+
+  /// Whether the lists let it run the operator.
+  bool admits(const Operator& op) const;
 };
 
 /// What is asked of a partitioning.
 enum class Strategy {
-  automatic,  ///< `balanced` for one back end with several devices, else `fastest`.
-  fastest,    ///< The least time for one request: the least-cost cover, with transfers.
-  balanced,   ///< A pipeline, one stage to a device, whose slowest stage is as fast as possible.
-  memory,     ///< Each part on the first back end that runs it, and each device filled in turn.
-  tables,     ///< Embedding tables spread over the devices of one back end, the rest copied to each.
+  /// With one back end of several devices and no patterns: `tables` if most of the constants are in several
+  /// embedding
+  /// tables, else `balanced`. With any other system, `fastest`.
+  automatic,
+  fastest,   ///< The least time for one request: the least-cost cover, with transfers.
+  balanced,  ///< A pipeline, one stage to a device, whose slowest stage is as fast as possible.
+  memory,    ///< Each part on the first back end that runs it, and each device filled in turn.
+  tables,    ///< Embedding tables spread over the devices of one back end, the rest copied to each.
 };
+
+std::string_view to_string(Strategy strategy);
+
+/// Throws InputError, listing the names, if there is no such strategy.
+Strategy strategy_named(std::string_view name);
 
 struct System {
   std::string name;
@@ -100,8 +112,14 @@ struct System {
   /// both are known.
   double clock_hz() const { return backends.front().target.clock_hz; }
 
+  /// So many cycles of a back end, in those of the system, rounded up.
+  Cycles common_cycles(int backend, double cycles) const;
+  /// The launch of a partition, and the journeys of its inputs and outputs, in the cycles of the system.
+  Cycles transfer_cycles(int backend, const Footprint& footprint) const;
+
   /// Devices are numbered through the back ends in turn. This is the back end of each.
   std::vector<int> device_backends() const;
+  int first_device(int backend) const;
   /// The back end's name, with the device's number among its own if it has several: "npu", "card2".
   std::string device_name(int device) const;
 };

@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-inline constexpr int max_tables = 1'000'000;
+inline constexpr int max_tables = 100'000;
 inline constexpr int max_devices = 1024;
 inline constexpr int max_contexts = 4096;
 
@@ -41,6 +41,10 @@ enum class TableMethod {
   two_phase,        ///< Big tables by size to the emptiest device, then the rest by cost to the idlest.
   greedy,           ///< Tables by size to the idlest device.
 };
+
+/// "search", "first-available", "two-phase" or "greedy", in any letter case and with any separator. Throws
+/// InputError, listing these, for anything else.
+TableMethod table_method_named(std::string_view name);
 
 struct DeviceLoad {
   Bytes used = 0;

@@ -41,6 +41,17 @@ class JsonValue {
   /// The position, among `names`, of this text in any letter case.
   int one_of(std::initializer_list<std::string_view> names) const;
 
+  /// What `parse` makes of this text. Any InputError that it throws gains the place.
+  template <class Parse>
+  auto parsed(Parse parse) const {
+    const std::string& written = text();
+    try {
+      return parse(written);
+    } catch (const InputError& error) {
+      reject(error.what());
+    }
+  }
+
   bool is_null() const;
   bool is_number() const;
   bool is_text() const;

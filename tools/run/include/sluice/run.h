@@ -27,10 +27,16 @@ class Executor {
   /// What the last run left in a kept tensor, a state or an output.
   Array read(TensorId tensor) const;
 
+  /// Sets a state for the next run.
+  void write(TensorId state, const Array& value);
+
  private:
   class Machine;
   std::unique_ptr<Machine> machine_;
 };
+
+/// Throws InputError unless there is an array of the right type and shape for each of Graph::inputs.
+void check_inputs(const Graph& graph, std::span<const Array> inputs);
 
 /// One run of a new Executor.
 inline std::vector<Array> run(const Schedule& schedule, std::span<const Array> inputs) {

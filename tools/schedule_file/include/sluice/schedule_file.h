@@ -37,7 +37,9 @@ std::string to_json(const Schedule& schedule, const ModelSettings& settings = {}
 class ScheduleFile {
  public:
   /// `source` names the text in errors.
-  ScheduleFile(std::string_view text, std::string source);
+  ScheduleFile(std::string_view text, std::string source)
+      : ScheduleFile(parse_json(text, std::move(source))) {}
+  explicit ScheduleFile(JsonValue root);
 
   ModelSettings settings() const;
 
