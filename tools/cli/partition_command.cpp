@@ -21,6 +21,7 @@ struct PartitionArguments {
 };
 
 void partition_model(const PartitionArguments& arguments) {
+  check_output(arguments.problem, arguments.output);
   const Problem problem = load_problem(arguments.problem);
   System system = find_system(arguments.system, *problem.target);
   system.strategy = arguments.strategy.value_or(system.strategy);
