@@ -10,9 +10,14 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 @pytest.fixture(scope="session")
-def sluice():
+def command():
+    """The path of the built command."""
+    return Path(os.environ.get("SLUICE", ROOT / "build/bin/sluice")).resolve()
+
+
+@pytest.fixture(scope="session")
+def sluice(command):
     """Runs the command with these arguments, checks its exit status, and gives its standard output."""
-    command = os.environ.get("SLUICE", ROOT / "build/bin/sluice")
 
     def run(*arguments, status=0):
         done = subprocess.run([command, *map(str, arguments)], capture_output=True, text=True, check=False)

@@ -111,7 +111,7 @@ class EntryReader {
       stage.access.push_back(graph_.tensors[id].external ? Access::copy_slices : Access::in_place);
     }
     if (!entry.is_object()) return stage;
-    entry.allow_keys({"part", "name", "making", "rows", "access"});
+    entry.allow_keys({"part", "name", "making", "rows", "block", "access"});
     if (const auto making = entry.find("making")) stage.making = Making{making->one_of(vocabulary::makings)};
     if (const auto rows = entry.find("rows")) stage.rows = rows->integer(0, max_extent);
     const std::vector<JsonValue> given = items_of(entry, "access");

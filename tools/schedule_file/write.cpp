@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "sluice/loop_nest.h"
 #include "sluice/schedule_file.h"
 #include "sluice/targets.h"
 #include "tools/schedule_file/vocabulary.h"
@@ -25,7 +26,19 @@ Json model_entry(const Graph& graph, const ModelSettings& settings) {
           {"shapes", shapes}};
 }
 
-Json plan_entry(const Graph& graph, const Plan& plan) {
+/// The block of each part that has steps.
+std::vector<Shape> blocks_by_part(const Schedule& schedule) {
+  std::vector<Shape> blocks(schedule.graph->parts.size());
+  for (const LoopNest& nest : loop_nests(schedule)) {
+    for (const StageNest& stage : nest.prologue) blocks[stage.part] = stage.block;
+    for (const Clock& clock : nest.clocks) {
+      for (const StageNest& stage : clock.stages) blocks[stage.part] = stage.block;
+    }
+  }
+  return blocks;
+}
+
+Json plan_entry(const Graph& graph, const Plan& plan, const std::vector<Shape>& blocks) {
   Json entry{{"stripe", plan.stripe}};
   if (plan.reuse != Reuse::none) entry["reuse"] = word(vocabulary::reuses, plan.reuse);
   if (plan.reused >= 0) entry["reused"] = plan.reused;
@@ -36,6 +49,7 @@ Json plan_entry(const Graph& graph, const Plan& plan) {
         entry["stages"].emplace_back(Json{{"part", stage.part}, {"name", graph.parts[stage.part].name}});
     if (stage.making != Making::rolling) item["making"] = word(vocabulary::makings, stage.making);
     if (stage.rows != 0) item["rows"] = stage.rows;
+    if (!blocks[stage.part].empty()) item["block"] = blocks[stage.part];
     if (std::ranges::count(stage.access, Access::in_place) == stage.access.size()) continue;
     for (int i = 0; i < graph.parts[stage.part].inputs.size(); ++i) {
       item["access"].push_back(word(vocabulary::accesses, stage.access_to(i)));
@@ -97,7 +111,10 @@ std::string to_json(const Schedule& schedule, const ModelSettings& settings) {
   for (RegionId id = 0; id < target.regions.size(); ++id) {
     document["arenas"][target.regions[id].name] = schedule.arenas[id];
   }
-  for (const Plan& plan : schedule.plans) document["plans"].push_back(plan_entry(*schedule.graph, plan));
+  const std::vector<Shape> blocks = blocks_by_part(schedule);
+  for (const Plan& plan : schedule.plans) {
+    document["plans"].push_back(plan_entry(*schedule.graph, plan, blocks));
+  }
   for (const Buffer& buffer : schedule.buffers) document["buffers"].push_back(buffer_entry(schedule, buffer));
   return lay_out(document);
 }
