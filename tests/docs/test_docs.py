@@ -35,6 +35,7 @@ def check_transcript(text, command, folder):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            check=False,
         )
         assert done.returncode == 0 or "sluice: " in shown, f"sluice{line}\n{done.stdout}"
         pattern = ".*".join(re.escape(piece.strip()) for piece in shown.split("..."))
