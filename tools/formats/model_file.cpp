@@ -70,8 +70,11 @@ ModelReader open_format(ModelFormat format, std::string bytes, const std::string
     return std::bind_front(formats::read_tflite, std::make_shared<const std::string>(std::move(bytes)));
   }
 #ifdef SLUICE_WITH_ONNX
-  return std::bind_front(&OnnxFile::read,
-                         OnnxFile(std::move(bytes), std::filesystem::path(source).parent_path()));
+  return [file = OnnxFile(bytes, std::filesystem::path(source).parent_path())](const ReadOptions& options) {
+    Model model = file.read(options);
+    formats::check_shape_names(model.graph, options);
+    return model;
+  };
 #else
   throw InputError("this build of Sluice cannot read ONNX");
 #endif

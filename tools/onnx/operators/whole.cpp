@@ -1,0 +1,174 @@
+// Operators of which Sluice knows only the shapes. They run whole.
+
+#include <utility>
+
+#include "sluice/describe.h"
+#include "tools/onnx/call.h"
+
+namespace sluice::from_onnx {
+namespace {
+
+const Shape& shape_with(const Call& call, int input, int least_rank) {
+  require(call.input(input).rank() >= least_rank, "input ", input, " needs at least ", least_rank, " axes");
+  return call.input(input).shape;
+}
+
+Values one_result(const Call& call, const Shape& shape) { return call.whole({{shape, call.input().type}}); }
+
+Values like_input(const Call& call) { return one_result(call, call.input().shape); }
+
+Values recurrent(const Call& call) {
+  const Shape& x = shape_with(call, 0, 3);
+  const Shape& state_weights = shape_with(call, 2, 3);
+  const std::int64_t directions = state_weights[0];
+  const std::int64_t hidden = state_weights[2];
+  const bool batch_first = call.integer("layout", 0) != 0;
+  const Shape all =
+      batch_first ? Shape{x[0], x[1], directions, hidden} : Shape{x[0], directions, x[1], hidden};
+  const Shape last = batch_first ? Shape{x[0], directions, hidden} : Shape{directions, x[1], hidden};
+  const DataType type = call.input().type;
+  return call.whole({{all, type}, {last, type}, {last, type}});
+}
+
+Values top_k(const Call& call) {
+  Shape shape = call.input().shape;
+  std::int64_t& extent = shape[call.axis(call.input().rank(), -1)];
+  const Integers k = call.required_list("k", 1);
+  require(k.size() == 1 && k[0] <= extent, "it needs one k, of at most ", extent);
+  extent = k[0];
+  return call.whole({{shape, call.input().type}, {shape, DataType::int64}});
+}
+
+Values gather_nd(const Call& call) {
+  const Shape& data = call.input().shape;
+  const Shape& indices = shape_with(call, 1, 1);
+  const std::int64_t batch = call.integer("batch_dims", 0);
+  require(batch >= 0 && batch <= std::ssize(data) - indices.back(), "it indexes more axes than there are");
+  Integers shape(indices.begin(), indices.end() - 1);
+  shape.insert(shape.end(), data.begin() + batch + indices.back(), data.end());
+  return one_result(call, to_shape(shape));
+}
+
+Values one_hot(const Call& call) {
+  Shape shape = call.input().shape;
+  shape.insert(shape.begin() + call.axis(call.input().rank() + 1, -1), to_integer(call.scalar(1)));
+  return call.whole({{shape, call.input(2).type}});
+}
+
+Values grid_sample(const Call& call) {
+  const Shape& x = shape_with(call, 0, 3);
+  const Shape& grid = shape_with(call, 1, 3);
+  Shape shape{x[0], x[1]};
+  shape.insert(shape.end(), grid.begin() + 1, grid.end() - 1);
+  return one_result(call, shape);
+}
+
+Values roi_align(const Call& call) {
+  return one_result(call, {shape_with(call, 1, 2)[0], shape_with(call, 0, 4)[1],
+                           call.integer("output_height", 1), call.integer("output_width", 1)});
+}
+
+Values short_time_fourier(const Call& call) {
+  const Shape& signal = shape_with(call, 0, 2);
+  const std::int64_t step = to_integer(call.scalar(1));
+  const std::int64_t length = call.has(3) ? to_integer(call.scalar(3)) : shape_with(call, 2, 1)[0];
+  require(step >= 1 && length >= 1 && length <= signal[1], "its frames do not fit its signal");
+  const std::int64_t bins = call.integer("onesided", 1) != 0 ? length / 2 + 1 : length;
+  return one_result(call, {signal[0], (signal[1] - length) / step + 1, bins, 2});
+}
+
+/// The subscripts of one operand of an Einsum, in which a dot stands for the ellipsis.
+std::string subscripts(std::string_view text) {
+  std::string letters(text);
+  std::erase(letters, ' ');
+  if (const std::size_t dots = letters.find("..."); dots != std::string::npos) letters.erase(dots, 2);
+  return letters;
+}
+
+Values einsum(const Call& call) {
+  const std::string_view equation = call.text("equation", "");
+  const std::size_t arrow = equation.find("->");
+  std::map<char, Shape> extents;
+  std::map<char, int> counts;
+  std::string_view rest = equation.substr(0, arrow);
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    const std::string letters = subscripts(rest.substr(0, rest.find(',')));
+    rest.remove_prefix(rest.find(',') == std::string_view::npos ? rest.size() : rest.find(',') + 1);
+    const Shape& shape = call.input(i).shape;
+    const std::int64_t spare = std::ssize(shape) - std::ssize(letters);
+    const auto dots = std::ranges::count(letters, '.');
+    require(dots == 1 ? spare >= -1 : dots == 0 && spare == 0, "its equation does not suit input ", i);
+    for (auto axis = shape.begin(); const char letter : letters) {
+      const auto first = std::exchange(axis, axis + 1 + (letter == '.' ? spare : 0));
+      extents[letter] = broadcast(extents[letter], {first, axis});
+      ++counts[letter];
+    }
+  }
+  std::string made = arrow == std::string_view::npos ? "" : subscripts(equation.substr(arrow + 2));
+  for (const auto& [letter, count] : counts) {
+    if (arrow == std::string_view::npos && (count == 1 || letter == '.')) made += letter;
+  }
+  Integers shape;
+  for (const char letter : made) shape.insert(shape.end(), extents[letter].begin(), extents[letter].end());
+  return one_result(call, to_shape(shape));
+}
+
+Values attention(const Call& call) {
+  Shape shape = shape_with(call, 0, 3);
+  shape.back() = shape_with(call, 2, 3).back();
+  if (shape.size() == 3) {
+    const std::int64_t heads = call.integer("q_num_heads");
+    const std::int64_t shared = call.integer("kv_num_heads");
+    require(shared >= 1 && heads >= shared && heads <= max_parts, "its numbers of heads are out of range");
+    shape.back() = shape.back() / shared * heads;
+  }
+  std::vector<std::pair<Shape, DataType>> results{{shape, call.input().type}};
+  for (int i = 4; i < 6 && call.has(i); ++i) {
+    Shape present = shape_with(call, i, 4);
+    present[2] += shape_with(call, 1, 3).rbegin()[1];
+    results.emplace_back(present, call.input(i).type);
+  }
+  return call.whole(results);
+}
+
+Values quantize_dynamically(const Call& call) {
+  return call.whole({{call.input().shape, DataType::uint8}, {{}, DataType::float32}, {{}, DataType::uint8}});
+}
+
+/// The fourth result is the sum that it normalizes.
+Values skip_normalization(const Call& call) {
+  const Value& x = call.input();
+  Shape statistics = shape_with(call, 0, 1);
+  statistics.back() = 1;
+  return call.whole({{x.shape, x.type}, {statistics, x.type}, {statistics, x.type}, {x.shape, x.type}});
+}
+
+Values packed_matmul(const Call& call) {
+  Shape shape = shape_with(call, 0, 1);
+  shape.back() = call.integer("N");
+  return one_result(call, shape);
+}
+
+}  // namespace
+
+Rules whole_rules() {
+  return {{{"Scatter", "ScatterND", "ScatterElements", "TensorScatter", "Trilu", "ReverseSequence",
+            "MeanVarianceNormalization", "RotaryEmbedding", "com.microsoft.RotaryEmbedding"},
+           like_input},
+          {{"GatherElements"}, [](const Call& call) { return one_result(call, call.input(1).shape); }},
+          {{"LSTM", "GRU", "RNN"}, recurrent},
+          {{"TopK"}, top_k},
+          {{"GatherND"}, gather_nd},
+          {{"OneHot"}, one_hot},
+          {{"GridSample"}, grid_sample},
+          {{"RoiAlign"}, roi_align},
+          {{"STFT"}, short_time_fourier},
+          {{"Einsum"}, einsum},
+          {{"Attention"}, attention},
+          {{"DynamicQuantizeLinear"}, quantize_dynamically},
+          {{"com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"},
+           skip_normalization},
+          {{"com.microsoft.MatMulNBits"}, packed_matmul}};
+}
+
+}  // namespace sluice::from_onnx
