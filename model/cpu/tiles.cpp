@@ -50,21 +50,17 @@ Product integer_product(const Simd& simd, std::int64_t pixels, bool weights_have
 TileSearch::TileSearch(const Simd& simd, Product product, std::int64_t input_channels)
     : simd_(simd), product_(product), input_channels_(input_channels) {}
 
-int TileSearch::most_pixels(int vectors) const {
-  // A multiplication that is not fused with its addition needs a register for its result.
-  const bool fused = product_ == Product::floats ? simd_.lanes > 4 || simd_.registers > 16
-                                                 : product_ == Product::quads && simd_.vnni;
-  return max_tile_pixels(vectors, simd_.registers - (fused ? 0 : 1));
-}
-
 /// A core starts two multiplications and two loads a cycle, and a sum is ready again after four cycles.
 double TileSearch::tile_cycles(std::int64_t pixels, std::int64_t vectors) const {
   if (pixels == 0 || vectors == 0) return 0;
   constexpr double set_up = 12;
   const bool widens = product_ == Product::quads && !simd_.vnni;
-  const double latency = product_ == Product::floats || (product_ == Product::quads && !widens) ? 4 : 1;
+  const bool fused = product_ == Product::floats || (product_ == Product::quads && !widens);
+  const double latency = fused ? 4 : 1;
   const auto sums = static_cast<double>(pixels * vectors);
-  const auto loads = static_cast<double>(pixels + vectors);
+  // Products that are not fused need a register. Without one, a vector of weights is read for each pixel.
+  const bool crowded = !fused && (pixels + 1) * vectors + 1 == simd_.registers;
+  const auto loads = static_cast<double>(pixels + vectors + (crowded ? pixels - 1 : 0));
   // Loads and the loop itself also take issue slots from the multiplications.
   const double round = std::max({widens ? sums + loads : sums / 2, loads / 2, latency}) + (loads + 2) / 16;
   return round * static_cast<double>(ceil_div(input_channels_, terms_of(product_))) + sums + set_up;
@@ -73,9 +69,9 @@ double TileSearch::tile_cycles(std::int64_t pixels, std::int64_t vectors) const 
 TileSearch::Choice TileSearch::best(std::int64_t pixels, std::int64_t output_channels) const {
   const std::int64_t all_vectors = ceil_div(output_channels, simd_.lanes);
   Choice best{{}, std::numeric_limits<double>::infinity()};
-  for (int vectors = 1; vectors <= all_vectors && most_pixels(vectors) > 0; ++vectors) {
-    // More pixels never cost more each, so the fewest tiles win. They share the pixels out evenly.
-    const std::int64_t tiles = ceil_div(pixels, most_pixels(vectors));
+  for (int vectors = 1; vectors <= all_vectors && max_tile_pixels(vectors, simd_.registers) > 0; ++vectors) {
+    // The fewest tiles share the pixels out evenly.
+    const std::int64_t tiles = ceil_div(pixels, max_tile_pixels(vectors, simd_.registers));
     const std::int64_t width = ceil_div(pixels, tiles);
     const std::int64_t short_tiles = tiles * width - pixels;
     const std::int64_t groups = all_vectors / vectors;
@@ -93,9 +89,10 @@ TileSearch::Choice TileSearch::best(std::int64_t pixels, std::int64_t output_cha
 
 double TileSearch::least_cycles() const {
   double least = std::numeric_limits<double>::infinity();
-  for (int vectors = 1; most_pixels(vectors) > 0; ++vectors) {
-    const int pixels = most_pixels(vectors);
-    least = std::min(least, tile_cycles(pixels, vectors) / (pixels * vectors));
+  for (int vectors = 1; max_tile_pixels(vectors, simd_.registers) > 0; ++vectors) {
+    for (int pixels = max_tile_pixels(vectors, simd_.registers); pixels > 0; --pixels) {
+      least = std::min(least, tile_cycles(pixels, vectors) / (pixels * vectors));
+    }
   }
   return least;
 }

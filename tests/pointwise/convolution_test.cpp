@@ -18,7 +18,8 @@ class Trial {
   Trial(std::uint64_t seed, DataType type) : random_(seed), floats_(type == DataType::float32) {
     // Some layers have several slabs of channels, and several batches of pixels.
     const bool deep = seed % 32 == 0;
-    layer_ = {draw(1, 9), draw(1, 11), deep ? draw(500, 1100) : draw(1, 40), draw(1, seed % 8 == 0 ? 230 : 50)};
+    layer_ = {draw(1, 9), draw(1, 11), deep ? draw(500, 1100) : draw(1, 40),
+              draw(1, seed % 8 == 0 ? 230 : 50)};
     layer_.window.stride = {draw(1, 2), draw(1, 3)};
     if (seed % 3 == 0) layer_.window.padding = {draw(0, 2), draw(0, 4), draw(0, 2), draw(0, 2)};
     if (seed % 2 == 0) layer_.output_channels = round_up(layer_.output_channels, 16);
@@ -60,7 +61,9 @@ class Trial {
  private:
   using Values = std::vector<std::int32_t>;
 
-  int draw(std::int64_t low, std::int64_t high) { return static_cast<int>(low + random_() % (high - low + 1)); }
+  int draw(std::int64_t low, std::int64_t high) {
+    return static_cast<int>(low + random_() % (high - low + 1));
+  }
 
   Values draw_many(std::int64_t count, int low, int high) {
     Values values(count);
@@ -74,7 +77,9 @@ class Trial {
       // Powers of two make ties, and dead channels have huge biases with tiny scales.
       const int kind = draw(0, 7);
       multipliers_.push_back(kind == 0 ? 0 : kind < 3 ? 1 << 30 : draw(1 << 30, INT32_MAX));
-      shifts_.push_back(static_cast<std::int8_t>(style == 1 ? draw(-31, 31) : kind == 3 ? draw(-31, -22) : draw(-12, -1)));
+      shifts_.push_back(static_cast<std::int8_t>(style == 1  ? draw(-31, 31)
+                                                 : kind == 3 ? draw(-31, -22)
+                                                             : draw(-12, -1)));
       if (shifts_.back() < -21) bias_[o] = draw(-2'000'000'000, 2'000'000'000);
     }
     if (draw(0, 1) == 0) {  // Small sums, which large scales do not saturate.
@@ -102,7 +107,8 @@ class Trial {
   std::vector<std::byte> store(const Values& values, int bytes, int offset = 0) const {
     std::vector<std::byte> stored(offset + values.size() * bytes);
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const std::int32_t bits = floats_ ? std::bit_cast<std::int32_t>(static_cast<float>(values[i])) : values[i];
+      const std::int32_t bits =
+          floats_ ? std::bit_cast<std::int32_t>(static_cast<float>(values[i])) : values[i];
       std::memcpy(&stored[offset + i * bytes], &bits, bytes);
     }
     return stored;
@@ -133,7 +139,8 @@ class Trial {
     const auto& scaling = filter_.requantization;
     if (!scaling) return sum;
     const std::int64_t scaled = sl_rescale(sum, {multipliers_[scale], shifts_[scale]});
-    return static_cast<int>(std::clamp<std::int64_t>(scaled + scaling->zero_point, scaling->low, scaling->high));
+    return static_cast<int>(
+        std::clamp<std::int64_t>(scaled + scaling->zero_point, scaling->low, scaling->high));
   }
 
   std::mt19937_64 random_;
@@ -185,7 +192,8 @@ TEST_CASE("a NaN passes through the limits") {
     const float weight = 1;
     const float input = std::nanf("");
     float output = 0;
-    Convolution({DataType::float32, 1, 1, &weight, nullptr, {0, 6}}, set).run({}, {}, ImageLayout::nhwc, &input, &output);
+    Convolution({DataType::float32, 1, 1, &weight, nullptr, {0, 6}}, set)
+        .run({}, {}, ImageLayout::nhwc, &input, &output);
     CHECK(std::isnan(output));
   }
 }

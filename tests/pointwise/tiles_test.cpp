@@ -11,7 +11,11 @@ namespace sluice {
 namespace {
 
 PointwiseLayer layer_of(const std::vector<std::int64_t>& row) {
-  return {row[0], row[1], row[2], row[3], {.stride = {row[4], row[5]}, .padding = {row[6], row[7], row[6], row[7]}}};
+  return {row[0],
+          row[1],
+          row[2],
+          row[3],
+          {.stride = {row[4], row[5]}, .padding = {row[6], row[7], row[6], row[7]}}};
 }
 
 std::optional<nlohmann::json> pointwise_vectors() {
@@ -37,7 +41,8 @@ TEST_CASE("the default tiles are TVM's") {
     for (const auto& row : vectors->at(kind)) {
       CAPTURE(row.dump());
       const auto choose = [&] {
-        return kind == "tiles" ? default_tiles(layer_of(row[0]), row[1]) : default_8_bit_tiles(layer_of(row[0]));
+        return kind == "tiles" ? default_tiles(layer_of(row[0]), row[1])
+                               : default_8_bit_tiles(layer_of(row[0]));
       };
       if (row[2].is_null()) {
         CHECK_THROWS_AS(choose(), InputError);
@@ -74,7 +79,8 @@ TEST_CASE("packing pads the remainders rather than dropping them") {
 TEST_CASE("the 8-bit product never saturates") {
   nlohmann::json rows = {{{255, 255, 255, 255}, {127, 127, 127, 127}, 129540},
                          {{255, 255, 255, 255}, {-128, -128, -128, -128}, -130560}};
-  if (const auto vectors = pointwise_vectors()) rows.insert(rows.end(), vectors->at("dot").begin(), vectors->at("dot").end());
+  if (const auto vectors = pointwise_vectors())
+    rows.insert(rows.end(), vectors->at("dot").begin(), vectors->at("dot").end());
   for (const pointwise::InstructionSet& set : pointwise::instruction_sets()) {
     for (const Product product : {Product::quads, Product::pairs}) {
       for (const auto& row : rows) {

@@ -21,6 +21,7 @@ constexpr Bytes small_batch_bytes = 8 << 10;
 /// Sums that wait for their last step are gathered for this many pixels, and at most this many channels.
 constexpr std::int64_t finished_together = 24;
 constexpr std::int64_t max_slab_channels = 192;
+constexpr std::int64_t max_slab_vectors = max_slab_channels / 4 + 1;
 
 const TileKernels& tile_kernels(const InstructionSet& instructions, Product product) {
   if (instructions.kernels == nullptr) throw InputError("the instruction set has no kernels");
@@ -73,6 +74,7 @@ class Convolution::Engine {
     for (const Run& run : runs) pixels += std::max<std::int64_t>(run.pixels, 0);
     if (pixels == 0) return;
     choose_sizes(tiles, pixels);
+    describe_inputs(product_ == Product::floats ? input : ChannelBlocks{});
     for (const Run& run : runs) take(run);
   }
 
@@ -100,6 +102,16 @@ class Convolution::Engine {
       outputs_.resize(batch_);
       if (product_ != Product::floats) staged_.resize(batch_ * staged_pitch());
     }
+  }
+
+  void describe_inputs(const ChannelBlocks& blocks) {
+    const std::int64_t whole_blocks = (packed_.words - 1) / blocks.channels;
+    if (whole_blocks > 0 && blocks.pitch == 0) throw InputError("blocks of channels need a pitch");
+    const Bytes last = whole_blocks * blocks.pitch;
+    job_ = {.block_bytes = std::min(blocks.channels, packed_.words) * word_bytes,
+            .block_pitch = blocks.pitch,
+            .last_block = {last, last + (packed_.words - whole_blocks * blocks.channels) * word_bytes},
+            .limits = filter_.limits};
   }
 
   /// In words. Pixels that are a multiple of 4 KiB apart would fight for one set of the cache.
@@ -168,22 +180,23 @@ class Convolution::Engine {
     const Range covered{slab.begin & -lanes, round_up(slab.end, lanes)};
     const bool direct = !filter_.requantization && covered == slab &&
                         ((channels_.begin | output_blocks_.channels) & (lanes - 1)) == 0;
-    std::array<Bytes, max_slab_channels / 4 + 1> offsets;
+    std::array<Bytes, max_slab_vectors> offsets;
+    std::array<const std::int32_t*, max_slab_vectors> weights;
     std::int64_t vectors = 0;
     for_each_block(direct ? from_first_asked(slab) : Range{0, covered.size()},
                    direct ? output_blocks_ : ChannelBlocks{}, word_bytes,
                    [&](std::int64_t, std::int64_t count, Bytes at) {
-                     for (std::int64_t i = 0; i < count; i += lanes) offsets[vectors++] = at + i * word_bytes;
+                     for (std::int64_t i = 0; i < count; i += lanes, ++vectors) {
+                       offsets[vectors] = at + i * word_bytes;
+                       weights[vectors] = packed_.column(covered.begin + vectors * lanes);
+                     }
                    });
-    Products job{.words = packed_.words,
-                 .input_blocks = product_ == Product::floats ? input_blocks_ : ChannelBlocks{},
-                 .weights = packed_.weights.data(),
-                 .bias = packed_.bias.data(),
-                 .first_channel = covered.begin,
-                 .groups = vectors / vectors_,
-                 .offsets = offsets.data(),
-                 .limits = filter_.limits};
-    if (direct) return multiply(job, vectors, {0, taken_}, outputs_.data());
+    Products job = job_;
+    job.weights = weights.data();
+    job.offsets = offsets.data();
+    job.bias = &packed_.bias[covered.begin];
+    job.vectors = {0, vectors};
+    if (direct) return multiply(job, {0, taken_}, outputs_.data());
 
     std::array<std::byte*, finished_together> rows;
     for (int p = 0; p < finished_together; ++p)
@@ -194,7 +207,7 @@ class Convolution::Engine {
     for (Range pixels; pixels.end < taken_; tiles -= together) {
       const std::int64_t left = taken_ - pixels.end;
       pixels = {pixels.end, tiles <= together ? taken_ : pixels.end + ceil_div(left * together, tiles)};
-      multiply(job, vectors, pixels, rows.data());
+      multiply(job, pixels, rows.data());
       finish(slab, covered, pixels);
     }
   }
@@ -204,23 +217,22 @@ class Convolution::Engine {
   }
 
   /// The fewest tiles share the pixels out evenly. The vectors that whole groups leave make a partial one.
-  void multiply(Products job, std::int64_t vectors, Range pixels, std::byte* const* outputs) const {
-    const std::int64_t grouped = job.groups * vectors_;
-    Products rest = job;
-    rest.first_channel += grouped * simd_.lanes;
-    rest.offsets += grouped;
-    rest.groups = 1;
+  void multiply(Products job, Range pixels, std::byte* const* outputs) const {
+    job.inputs = &inputs_[pixels.begin];
+    job.outputs = outputs;
     const std::int64_t tiles = ceil_div(pixels.size(), tile_pixels_);
-    const std::int64_t wide_tiles = pixels.size() % tiles;
     const std::int64_t narrow = pixels.size() / tiles;
-    for (std::int64_t tile = 0, done = 0; tile < tiles; ++tile) {
-      const std::int64_t size = narrow + (tile < wide_tiles);
-      job.inputs = rest.inputs = &inputs_[pixels.begin + done];
-      job.outputs = rest.outputs = outputs + done;
-      if (grouped > 0) tiles_[vectors_ - 1][size - 1](job);
-      if (grouped < vectors) tiles_[vectors - grouped - 1][size - 1](rest);
-      done += size;
-    }
+    const std::int64_t in_wide_tiles = pixels.size() % tiles * (narrow + 1);
+    const auto sweep = [&](Range vectors, std::int64_t at_once) {
+      if (vectors.empty()) return;
+      job.vectors = vectors;
+      if (in_wide_tiles > 0) tiles_[at_once - 1][narrow](job, {0, in_wide_tiles});
+      tiles_[at_once - 1][narrow - 1](job, {in_wide_tiles, pixels.size()});
+    };
+    const std::int64_t all = job.vectors.end;
+    const std::int64_t left = all % vectors_;
+    sweep({0, all - left}, vectors_);
+    sweep({all - left, all}, left);
   }
 
   /// Takes the slab's sums from `sums_`, which has those of the `covered` channels, to the output.
@@ -230,9 +242,9 @@ class Convolution::Engine {
       const std::int32_t* sums = &sums_[channel - covered.begin];
       std::byte* const* outputs = &outputs_[pixels.begin];
       if (const auto& scaling = filter_.requantization) {
-        return kernels_.requantize({sums, covered.size(), pixels.size(), count, &packed_.multipliers[channel],
-                                    &packed_.shifts[channel], scaling->zero_point, scaling->low,
-                                    scaling->high, packed_.rectified, outputs, at});
+        return kernels_.requantize[static_cast<int>(packed_.scales)](
+            {sums, covered.size(), pixels.size(), count, &packed_.multipliers[channel],
+             &packed_.shifts[channel], scaling->zero_point, scaling->low, scaling->high, outputs, at});
       }
       for (std::int64_t p = 0; p < pixels.size(); ++p) {
         std::memcpy(outputs[p] + at, sums + p * covered.size(), count * word_bytes);
@@ -252,6 +264,7 @@ class Convolution::Engine {
   Range channels_;
   ChannelBlocks input_blocks_, output_blocks_;
   std::int64_t vectors_ = 0, tile_pixels_ = 0, slab_ = 0, batch_ = 0;
+  Products job_{};              ///< What all slabs share.
   std::int64_t remaining_ = 0;  ///< Pixels that no batch has taken yet.
 
   // The batch in hand.

@@ -35,6 +35,7 @@ constexpr int registers = HWY_ARCH_ARM_A64 || lanes == 16 ? 32 : 16;
 // Each product adds to each lane what one word of input and one of weights give.
 
 struct Floats {
+  static constexpr bool fused = HWY_NATIVE_FMA;
   static constexpr auto tag = f32;
   template <class V>
   static HWY_INLINE V add(V sum, V input, V weights) {
@@ -43,6 +44,7 @@ struct Floats {
 };
 
 struct Pairs {
+  static constexpr bool fused = false;
   static constexpr auto tag = i32;
   static HWY_INLINE Words add(Words sum, Words input, Words weights) {
     Words rest = hn::Zero(i32);
@@ -58,6 +60,7 @@ struct Pairs {
 
 /// Widens first. The instruction that multiplies bytes in pairs is no use, as it saturates at 16 bits.
 struct Quads {
+  static constexpr bool fused = false;
   static constexpr auto tag = i32;
   static HWY_INLINE Words add(Words sum, Words input, Words weights) {
     const auto inputs = hn::BitCast(u16, input);
@@ -74,6 +77,7 @@ struct Quads {
 /// Its intrinsic would need VNNI enabled for the whole instruction set, where the compiler could use it
 /// on processors that lack it.
 struct VnniQuads {
+  static constexpr bool fused = true;
   static constexpr auto tag = i32;
   static HWY_INLINE Words add(Words sum, Words input, Words weights) {
 #if HWY_TARGET == HWY_AVX2
@@ -100,61 +104,101 @@ HWY_INLINE auto broadcast(Tag tag, const std::byte* from) {
   return hn::Set(tag, word);
 }
 
-template <class Product, int pixels, int vectors>
-void tile(const Products& job) {
-  constexpr auto tag = Product::tag;
-  using Vector = hn::Vec<decltype(tag)>;
-  const Bytes* offsets = job.offsets;
-  for (std::int64_t group = 0; group < job.groups; ++group, offsets += vectors) {
-    Vector sums[pixels][vectors];
-    const std::int32_t* weights[vectors];
-    HWY_UNROLL(4)
-    for (int v = 0; v < vectors; ++v) {
-      const std::uint64_t channel = job.first_channel + (group * vectors + v) * lanes;
-      const std::uint64_t lane = channel % panel_channels;
-      weights[v] = job.weights + (channel - lane) * job.words + lane;
-      HWY_UNROLL(8)
-      for (int p = 0; p < pixels; ++p) sums[p][v] = load(tag, job.bias + channel);
-    }
-    std::int64_t word = 0;
-    Bytes block = 0;
-    do {
-      Bytes at = block;
-      const std::int64_t end = std::min(word + job.input_blocks.channels, job.words);
-      do {
-        Vector column[vectors];
-        HWY_UNROLL(4)
-        for (int v = 0; v < vectors; ++v) column[v] = load(tag, weights[v] + word * panel_channels);
-        HWY_UNROLL(8)
-        for (int p = 0; p < pixels; ++p) {
-          const Vector input = broadcast(tag, job.inputs[p] + at);
-          HWY_UNROLL(4)
-          for (int v = 0; v < vectors; ++v) sums[p][v] = Product::add(sums[p][v], input, column[v]);
-        }
-        at += word_bytes;
-      } while (++word < end);
-      block += job.input_blocks.pitch;
-    } while (word < job.words);
+/// Hides a value from the optimizer, which then keeps it in a register and reuses nothing that followed from
+/// it.
+template <class T>
+HWY_INLINE void pin(T& value) {
+  asm("" : "+r"(value));
+}
 
-    const auto low = hn::Set(f32, job.limits.low);
-    const auto high = hn::Set(f32, job.limits.high);
+/// The sums of one tile. All its loops but those over the input unroll, so that they stay in registers.
+template <class Product, int pixels, int vectors>
+class Tile {
+ public:
+  HWY_INLINE Tile(const std::int32_t* bias) {
+    HWY_UNROLL(32)
+    for (int i = 0; i < pixels * vectors; ++i)
+      sums_[i / vectors][i % vectors] = load(tag, bias + i % vectors * lanes);
+  }
+
+  /// Takes in the bytes from `at` to `end` of each input, and moves `row` on past their weights.
+  HWY_INLINE void add(const std::byte* const (&inputs)[pixels], Bytes at, Bytes end,
+                      const std::int32_t* const (&weights)[vectors], std::int64_t& row) {
+    do {
+      Vector column[vectors];
+      HWY_UNROLL(4)
+      for (int v = 0; v < vectors; ++v) column[v] = load(tag, weights[v] + row);
+      const std::int32_t* last = weights[vectors - 1] + row;
+      HWY_UNROLL(8)
+      for (int p = 0; p < pixels; ++p) {
+        const Vector input = broadcast(tag, inputs[p] + at);
+        if constexpr (crowded) {
+          pin(last);
+          column[vectors - 1] = load(tag, last);
+        }
+        HWY_UNROLL(4)
+        for (int v = 0; v < vectors; ++v) sums_[p][v] = Product::add(sums_[p][v], input, column[v]);
+      }
+      row += panel_channels;
+      at += word_bytes;
+      pin(row);
+    } while (at != end);
+  }
+
+  HWY_INLINE void store(std::byte* const* outputs, const Bytes* offsets, const Activation& limits) const {
+    const auto low = hn::Set(f32, limits.low);
+    const auto high = hn::Set(f32, limits.high);
+    Bytes at[vectors];
+    HWY_UNROLL(4)
+    for (int v = 0; v < vectors; ++v) at[v] = offsets[v];
     HWY_UNROLL(8)
     for (int p = 0; p < pixels; ++p) {
-      auto* output = reinterpret_cast<std::uint8_t*>(job.outputs[p]);
+      auto* output = reinterpret_cast<std::uint8_t*>(outputs[p]);
       HWY_UNROLL(4)
       for (int v = 0; v < vectors; ++v) {
-        Vector result = sums[p][v];
+        Vector result = sums_[p][v];
         // In this order, a NaN stays one.
         if constexpr (std::is_same_v<Product, Floats>) result = hn::Min(high, hn::Max(low, result));
-        hn::StoreU(hn::BitCast(u8, result), u8, output + offsets[v]);
+        hn::StoreU(hn::BitCast(u8, result), u8, output + at[v]);
       }
+    }
+  }
+
+ private:
+  static constexpr auto tag = Product::tag;
+  using Vector = hn::Vec<decltype(tag)>;
+  /// The products need a register, so the last weights are read from memory each time instead.
+  static constexpr bool crowded = !Product::fused && (pixels + 1) * vectors + 1 == registers;
+
+  Vector sums_[pixels][vectors];
+};
+
+template <class Product, int pixels, int vectors>
+void multiply(const Products& job, Range all) {
+  for (std::int64_t first = all.begin; first < all.end; first += pixels) {
+    const std::byte* inputs[pixels];
+    HWY_UNROLL(8)
+    for (int p = 0; p < pixels; ++p) inputs[p] = job.inputs[first + p];
+    for (std::int64_t vector = job.vectors.begin; vector < job.vectors.end; vector += vectors) {
+      const std::int32_t* weights[vectors];
+      HWY_UNROLL(4)
+      for (int v = 0; v < vectors; ++v) weights[v] = job.weights[vector + v];
+      Tile<Product, pixels, vectors> tile(job.bias + vector * lanes);
+      std::int64_t row = 0;
+      if constexpr (std::is_same_v<Product, Floats>) {
+        for (Bytes at = 0; at != job.last_block.begin; at += job.block_pitch) {
+          tile.add(inputs, at, at + job.block_bytes, weights, row);
+        }
+      }
+      tile.add(inputs, job.last_block.begin, job.last_block.end, weights, row);
+      tile.store(job.outputs + first, job.offsets + vector, job.limits);
     }
   }
 }
 
 template <class Product, int pixels, int vectors>
 constexpr TileKernel tile_if_it_fits() {
-  if constexpr (pixels <= max_tile_pixels(vectors, registers)) return tile<Product, pixels, vectors>;
+  if constexpr (pixels <= max_tile_pixels(vectors, registers)) return multiply<Product, pixels, vectors>;
   return nullptr;
 }
 
@@ -187,86 +231,80 @@ void stage(const std::uint8_t* from, std::int64_t count, std::uint8_t flip, std:
 
 using Longs = hn::Vec<decltype(i64)>;
 
-HWY_INLINE Words odd_to_even(Words x) { return hn::Shuffle2301(x); }
-
-/// (x * multiplier + rounding) >> bits, which must fit 32 bits. The even and odd lanes go separately.
-template <int bits>
-HWY_INLINE Words high_product(Words x, Words multiplier, Longs even_rounding, Longs odd_rounding) {
-  const Longs even = hn::Add(hn::MulEven(x, multiplier), even_rounding);
-  const Longs odd = hn::Add(hn::MulEven(odd_to_even(x), odd_to_even(multiplier)), odd_rounding);
-  return hn::OddEven(hn::BitCast(i32, hn::ShiftLeft<32 - bits>(odd)),
-                     hn::BitCast(i32, hn::ShiftRight<bits>(hn::BitCast(u64, even))));
-}
-
-/// Scales one vector of channels. Each result is right, or else beyond the limits on the same side.
-class ExactScale {
+/// Scales one vector of channels. The reference rounds twice, first up and then away from zero, which comes
+/// to one addition in 64 bits. Each result is right, or else beyond the limits on the same side.
+template <Scales scales>
+class Scale {
  public:
-  HWY_INLINE ExactScale(Words multiplier, Words shift)
-      : multiplier_(multiplier),
-        left_(hn::Clamp(shift, hn::Zero(i32), hn::Set(i32, 10))),
-        right_(hn::Max(hn::Not(shift), hn::Zero(i32))),
-        lowers_(hn::BroadcastSignBit(shift)),
-        largest_(hn::Or(hn::And(lowers_, hn::Set(i32, INT32_MAX)), hn::Set(i32, (1 << 18) - 1))) {}
+  HWY_INLINE Scale(const Scaling& job, std::int64_t channel) {
+    const Words shift = hn::LoadU(i32, job.shifts + channel);
+    const Words lowers = hn::BroadcastSignBit(shift);
+    right_ = hn::And(hn::Not(shift), lowers);
+    // A sum that is raised by more bits, or that is larger, saturates in any case.
+    left_ = hn::Clamp(hn::Add(shift, hn::Set(i32, 1)), hn::Zero(i32), hn::Set(i32, 11));
+    largest_ = hn::Or(hn::And(lowers, hn::Set(i32, INT32_MAX)), hn::Set(i32, (1 << 18) - 1));
+    const Words multiplier = hn::LoadU(i32, job.multipliers + channel);
+    even_ = {multiplier, right_, lowers};
+    odd_ = {hn::Shuffle2301(multiplier), hn::Shuffle2301(right_), hn::Shuffle2301(lowers)};
+  }
 
   HWY_INLINE Words operator()(Words sum) const {
-    const Longs half = hn::Set(i64, 1 << 30);
-    const Words raised = hn::Shl(hn::Clamp(sum, hn::Not(largest_), largest_), left_);
-    const Words high = high_product<31>(raised, multiplier_, half, half);
-    // Ties go away from zero. The last bit is shifted out apart, where adding to it cannot overflow.
-    const Words doubled = hn::Shr(hn::Add(high, hn::BroadcastSignBit(high)), right_);
-    const Words lowered = hn::ShiftRight<1>(hn::Add(doubled, hn::Set(i32, 1)));
-    return hn::IfVecThenElse(lowers_, lowered, high);
+    if constexpr (scales == Scales::any) sum = hn::Shl(hn::Clamp(sum, hn::Not(largest_), largest_), left_);
+    const Words high = hn::OddEven(odd_(hn::Shuffle2301(sum)), hn::Shuffle2301(even_(sum)));
+    return hn::Shr(high, right_);
   }
 
  private:
-  Words multiplier_, left_, right_, lowers_, largest_;
-};
+  /// Multiplies the even lanes, and rounds. The upper halves of the products are in the odd lanes.
+  class Half {
+   public:
+    HWY_INLINE Half() = default;
+    HWY_INLINE Half(Words multiplier, Words right, Words lowers) : multiplier_(multiplier) {
+      const auto times_2_31 = [](Words x) HWY_ATTR {
+        return hn::BitCast(i64, hn::ShiftRight<1>(hn::ShiftLeft<32>(hn::BitCast(u64, x))));
+      };
+      sign_ = hn::And(hn::BitCast(i64, lowers), hn::Set(i64, 1LL << 31));
+      rounding_ = hn::Add(times_2_31(hn::Shl(hn::Set(i32, 1), right)),
+                          hn::And(hn::BitCast(i64, lowers), hn::Set(i64, 1 << 30)));
+    }
 
-/// The same for Scaling::rectified, where the two roundings are one addition.
-class RectifiedScale {
- public:
-  HWY_INLINE RectifiedScale(Words multiplier, Words shift)
-      : multiplier_(multiplier),
-        right_(hn::Not(shift)),
-        even_(rounding(right_)),
-        odd_(rounding(odd_to_even(right_))) {}
+    HWY_INLINE Words operator()(Words sum) const {
+      Longs rounding = rounding_;
+      if constexpr (scales != Scales::rectified)
+        rounding = hn::Sub(rounding, hn::And(hn::BitCast(i64, sum), sign_));
+      return hn::BitCast(i32, hn::Add(hn::MulEven(sum, multiplier_), rounding));
+    }
 
-  HWY_INLINE Words operator()(Words sum) const {
-    return hn::Shr(high_product<32>(sum, multiplier_, even_, odd_), right_);
-  }
+   private:
+    Words multiplier_;
+    Longs rounding_, sign_;
+  };
 
- private:
-  static HWY_INLINE Longs rounding(Words right) {
-    const Words half = hn::Shl(hn::Set(i32, 1), right);
-    const auto raised = hn::ShiftRight<1>(hn::ShiftLeft<32>(hn::BitCast(u64, half)));
-    return hn::Add(hn::BitCast(i64, raised), hn::Set(i64, 1 << 30));
-  }
-
-  Words multiplier_, right_;
-  Longs even_, odd_;
+  Half even_, odd_;
+  Words left_, right_, largest_;
 };
 
 constexpr hn::CappedTag<std::int16_t, panel_channels> halves;
 constexpr hn::Rebind<std::uint8_t, decltype(halves)> results;
 
-/// Saturates one vector of AVX-512, or else two, to 16 bits.
-template <class Scale>
-HWY_INLINE auto narrow(const std::int32_t* sums, const Scale& first, [[maybe_unused]] const Scale& second) {
-  const Words lower = first(hn::LoadU(i32, sums));
+/// Adds the zero point to one vector of AVX-512, or else to two, and saturates them to bytes.
+HWY_INLINE auto narrow(Words lower, [[maybe_unused]] Words upper, hn::Vec<decltype(halves)> zero_point) {
 #if HWY_TARGET & (HWY_AVX3 | HWY_AVX3_DL)
-  return hn::DemoteTo(halves, lower);
+  return hn::DemoteTo(results, hn::SaturatedAdd(hn::DemoteTo(halves, lower), zero_point));
 #else
-  const auto both = hn::ReorderDemote2To(halves, lower, second(hn::LoadU(i32, sums + lanes)));
+  const auto both = hn::SaturatedAdd(hn::ReorderDemote2To(halves, lower, upper), zero_point);
 #if HWY_TARGET == HWY_AVX2
-  return decltype(both){_mm256_permute4x64_epi64(both.raw, _MM_SHUFFLE(3, 1, 2, 0))};
+  const __m128i mixed =
+      _mm_packus_epi16(_mm256_castsi256_si128(both.raw), _mm256_extracti128_si256(both.raw, 1));
+  return hn::Vec<decltype(results)>{_mm_shuffle_epi32(mixed, _MM_SHUFFLE(3, 1, 2, 0))};
 #else
-  return both;
+  return hn::DemoteTo(results, both);
 #endif
 #endif
 }
 
-template <class Scale>
-void requantize_by(const Scaling& job) {
+template <Scales scales>
+void requantize(const Scaling& job) {
   constexpr std::int64_t size = hn::MaxLanes(halves);
   // Signed results are made as unsigned ones, 128 higher.
   const int raise = job.low < 0 ? 128 : 0;
@@ -276,13 +314,13 @@ void requantize_by(const Scaling& job) {
   const auto flip = hn::Set(results, static_cast<std::uint8_t>(raise));
   const Scaling copy = job;  // Stores of bytes could change the original.
   for (std::int64_t channel = 0; channel < copy.channels; channel += size) {
-    const std::int64_t upper = channel + size - lanes;
-    const Scale first(hn::LoadU(i32, copy.multipliers + channel), hn::LoadU(i32, copy.shifts + channel));
-    const Scale second(hn::LoadU(i32, copy.multipliers + upper), hn::LoadU(i32, copy.shifts + upper));
+    const Scale<scales> lower(copy, channel);
+    const Scale<scales> upper(copy, channel + size - lanes);
     const std::int64_t count = copy.channels - channel;
     for (std::int64_t p = 0; p < copy.pixels; ++p) {
-      const auto scaled = narrow(copy.sums + p * copy.pitch + channel, first, second);
-      const auto bytes = hn::DemoteTo(results, hn::SaturatedAdd(scaled, zero_point));
+      const std::int32_t* sums = copy.sums + p * copy.pitch + channel;
+      const auto bytes =
+          narrow(lower(hn::LoadU(i32, sums)), upper(hn::LoadU(i32, sums + size - lanes)), zero_point);
       const auto stored = hn::Xor(hn::Clamp(bytes, low, high), flip);
       auto* output = reinterpret_cast<std::uint8_t*>(copy.outputs[p] + copy.offset + channel);
       if (count >= size) {
@@ -296,18 +334,15 @@ void requantize_by(const Scaling& job) {
   }
 }
 
-void requantize(const Scaling& job) {
-  job.rectified ? requantize_by<RectifiedScale>(job) : requantize_by<ExactScale>(job);
-}
-
 constexpr std::make_integer_sequence<int, max_vectors * max_pixels> all_tiles;
-constexpr Kernels kernels{tiles<Floats>(all_tiles),
-                          tiles<Pairs>(all_tiles),
-                          tiles<Quads>(all_tiles),
-                          tiles<VnniQuads>(all_tiles),
-                          stage<std::uint8_t>,
-                          stage<std::uint16_t>,
-                          requantize};
+constexpr Kernels kernels{
+    tiles<Floats>(all_tiles),
+    tiles<Pairs>(all_tiles),
+    tiles<Quads>(all_tiles),
+    tiles<VnniQuads>(all_tiles),
+    stage<std::uint8_t>,
+    stage<std::uint16_t>,
+    {requantize<Scales::rectified>, requantize<Scales::lowering>, requantize<Scales::any>}};
 
 }  // namespace
 

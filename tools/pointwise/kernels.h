@@ -15,18 +15,27 @@ inline constexpr int word_bytes = 4;
 inline constexpr int max_pixels = max_tile_pixels(1, 32);
 inline constexpr int max_vectors = 4;
 
-/// The sums for some pixels and some consecutive vectors of output channels.
+/// The sums for some pixels and some vectors of output channels.
 struct Products {
-  const std::byte* const* inputs;  ///< One per pixel.
-  std::int64_t words;              ///< Of each input.
-  ChannelBlocks input_blocks;      ///< In words.
-  const std::int32_t* weights;     ///< Those of all channels.
+  // One per pixel.
+  const std::byte* const* inputs;
+  std::byte* const* outputs;
+  // One per vector.
+  const std::int32_t* const* weights;
+  const Bytes* offsets;  ///< In an output.
   const std::int32_t* bias;
-  std::int64_t first_channel;  ///< A multiple of the lanes.
-  std::int64_t groups;         ///< Each has the kernel's own number of vectors.
-  std::byte* const* outputs;   ///< One per pixel.
-  const Bytes* offsets;        ///< Of each vector, in an output.
+  Range vectors;  ///< A multiple of the kernel's own number.
+  // Where an input's channels are. Only floats can have blocks before their last.
+  Bytes block_bytes, block_pitch;
+  Range last_block;
   Activation limits;
+};
+
+/// What is known of a filter's scales, from the quickest to apply to the most general.
+enum class Scales {
+  rectified,  ///< Also, the limits cut off all negative sums, so their rounding does not matter.
+  lowering,   ///< Every shift is negative.
+  any,
 };
 
 /// Turns each pixel's sums into bytes, `panel_channels` at a time. All arrays have room for that.
@@ -38,13 +47,12 @@ struct Scaling {
   const std::int32_t* multipliers;
   const std::int32_t* shifts;
   std::int32_t zero_point, low, high;
-  /// Every shift is negative, and `low` cuts off all negative sums, so their rounding does not matter.
-  bool rectified;
   std::byte* const* outputs;
   Bytes offset;
 };
 
-using TileKernel = void (*)(const Products&);
+/// Takes a multiple of its own number of pixels.
+using TileKernel = void (*)(const Products&, Range pixels);
 
 /// By vectors and pixels, each less one. Null where they do not fit the registers.
 using TileKernels = std::array<std::array<TileKernel, max_pixels>, max_vectors>;
@@ -54,7 +62,7 @@ struct Kernels {
   /// Copies bytes, exclusive-ored with `flip`, into unsigned integers of 8 or 16 bits.
   void (*stage_8)(const std::uint8_t* from, std::int64_t count, std::uint8_t flip, std::byte* to);
   void (*stage_16)(const std::uint8_t* from, std::int64_t count, std::uint8_t flip, std::byte* to);
-  void (*requantize)(const Scaling&);
+  std::array<void (*)(const Scaling&), 3> requantize;  ///< By Scales.
 };
 
 }  // namespace sluice::pointwise

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "sluice/error.h"
-#include "tools/pointwise/kernels.h"
 
 namespace sluice::pointwise {
 namespace {
@@ -90,7 +89,8 @@ void pack_scales(const Requantization& scaling, std::int64_t channels, PackedFil
     packed.multipliers[o] = scaling.multipliers[i];
     if (scaling.multipliers[i] != 0) packed.shifts[o] = int{scaling.shifts[i]};
   }
-  packed.rectified = scaling.low >= scaling.zero_point && std::ranges::max(packed.shifts) < 0;
+  if (std::ranges::max(packed.shifts) >= 0) return;
+  packed.scales = scaling.low >= scaling.zero_point ? Scales::rectified : Scales::lowering;
 }
 
 }  // namespace

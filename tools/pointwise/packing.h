@@ -2,7 +2,7 @@
 
 #include <boost/align/aligned_allocator.hpp>
 
-#include "sluice/pointwise.h"
+#include "tools/pointwise/kernels.h"
 
 namespace sluice::pointwise {
 
@@ -14,6 +14,12 @@ struct PackedFilter {
   /// Throws InputError if the filter makes no sense, or does not suit the product.
   PackedFilter(const Filter& filter, Product product);
 
+  /// The first weight of an output channel. The next is `panel_channels` words on.
+  const std::int32_t* column(std::int64_t channel) const {
+    const std::int64_t lane = channel & (panel_channels - 1);
+    return &weights[(channel - lane) * words + lane];
+  }
+
   std::int64_t words;  ///< Of input, for each sum.
   /// Kernels take unsigned inputs, and flipping the top bit makes signed ones so.
   std::uint8_t flip;
@@ -21,7 +27,7 @@ struct PackedFilter {
   AlignedWords bias;  ///< It also takes off what the input's zero point adds.
   AlignedWords multipliers;
   AlignedWords shifts;
-  bool rectified = false;  ///< See Scaling.
+  Scales scales = Scales::any;
 };
 
 }  // namespace sluice::pointwise

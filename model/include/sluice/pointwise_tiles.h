@@ -83,7 +83,6 @@ class TileSearch {
 
  private:
   double tile_cycles(std::int64_t pixels, std::int64_t vectors) const;
-  int most_pixels(int vectors) const;
 
   Simd simd_;
   Product product_;
