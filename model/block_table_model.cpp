@@ -6,17 +6,6 @@
 namespace sluice {
 namespace {
 
-/// A part that costs the same whatever its stripes.
-class FlatCost : public PartCost {
- public:
-  explicit FlatCost(Rates rates) : rates_(std::move(rates)) {}
-  Rates rates(const Shape&) const override { return rates_; }
-  Rates least_rates() const override { return rates_; }
-
- private:
-  Rates rates_;
-};
-
 /// The bytes of a block that lie side by side: its last axis, times the one before if the last is whole.
 Bytes contiguous_bytes(const Shape& block, const Tensor& tensor) {
   const auto rank = block.size();
@@ -41,34 +30,40 @@ class TableCost : public PartCost {
       cycles_per_element_.push_back(static_cast<double>(std::max(block.compute_cycles, block.output_cycles)) /
                                     elements);
     }
+    rank_ = static_cast<int>(table_.blocks[0].output.size());
+    for (int axis = 0; axis < rank_; ++axis) {
+      for (const Block& block : table_.blocks)
+        inverse_sizes_.push_back(1 / static_cast<double>(block.output[axis]));
+    }
   }
 
   Rates rates(const Shape& stripe) const override {
     const Reader input(*this, 0, stripe);
     const Reader weights(*this, table_.weight_input, stripe);
-    const int rank = static_cast<int>(table_.blocks[0].output.size());
-    std::size_t best = 0;
-    double least = std::numeric_limits<double>::infinity();
-    double input_passes = 1;
-    double weight_passes = 1;
-    for (std::size_t b = 0; b < table_.blocks.size(); ++b) {
-      double of_input = static_cast<double>(table_.subkernels);
-      double of_weights = 1;
-      for (int axis = 0; axis < rank; ++axis) {
-        const std::int64_t size = table_.blocks[b].output[axis];
-        if (stripe[axis] <= size) continue;
-        const auto seams = static_cast<double>((stripe[axis] - 1) / size);
-        of_input *= 1 + seams * input.reread[axis];
-        of_weights *= 1 + seams * weights.reread[axis];
-      }
-      const double bytes = of_input * input.bytes + of_weights * weights.bytes;
-      if (bytes < least) {
-        least = bytes;
-        best = b;
-        input_passes = of_input;
-        weight_passes = of_weights;
+    struct Passes {
+      double input;
+      double weights;
+    };
+    const std::size_t count = table_.blocks.size();
+    boost::container::small_vector<Passes, 64> passes(count, {static_cast<double>(table_.subkernels), 1});
+    for (int axis = 0; axis < rank_; ++axis) {
+      if (stripe[axis] == 1 || (input.reread[axis] == 0 && weights.reread[axis] == 0)) continue;
+      const double middle_of_last = static_cast<double>(stripe[axis]) - 0.5;
+      const double* inverse_sizes = &inverse_sizes_[axis * count];
+      for (std::size_t b = 0; b < count; ++b) {
+        const auto seams = static_cast<double>(static_cast<std::int64_t>(middle_of_last * inverse_sizes[b]));
+        passes[b].input *= 1 + seams * input.reread[axis];
+        passes[b].weights *= 1 + seams * weights.reread[axis];
       }
     }
+    std::size_t best = 0;
+    double least = std::numeric_limits<double>::infinity();
+    for (std::size_t b = 0; b < count; ++b) {
+      const double bytes = passes[b].input * input.bytes + passes[b].weights * weights.bytes;
+      best = bytes < least ? b : best;
+      least = std::min(least, bytes);
+    }
+    const auto [input_passes, weight_passes] = passes[best];
     const Block& block = table_.blocks[best];
     Rates rates{block.output, cycles_per_element_[best], step_cycles_};
     rates.inputs.resize(part_.inputs.size());
@@ -115,20 +110,17 @@ class TableCost : public PartCost {
   const Part& part_;
   const BlockTable& table_;
   double step_cycles_;
+  int rank_ = 0;
   std::vector<double> cycles_per_element_;
+  std::vector<double> inverse_sizes_;  ///< By axis, then by block.
 };
 
 }  // namespace
 
 std::unique_ptr<PartCost> BlockTableModel::cost(const Graph& graph, const Part& part,
                                                 const Target& target) const {
-  if (!part.blocks) {
-    Rates rates{{}, 1, static_cast<double>(target.step_cycles)};
-    rates.inputs.resize(part.inputs.size());
-    rates.output = {1};
-    return std::make_unique<FlatCost>(rates);
-  }
-  if (part.blocks->blocks.empty()) return std::make_unique<FlatCost>(Rates{});
+  if (!part.blocks) return std::make_unique<UniformCost>(single_pass_rates(part, target, 1));
+  if (part.blocks->blocks.empty()) return std::make_unique<UniformCost>(Rates{});
   return std::make_unique<TableCost>(graph, part, target);
 }
 

@@ -1,16 +1,8 @@
 #include "sluice/storage.h"
 
-#include <cmath>
 #include <numeric>
 
 namespace sluice {
-namespace {
-
-Bytes scaled(Bytes bytes, double ratio) {
-  return static_cast<Bytes>(std::ceil(static_cast<double>(bytes) * ratio));
-}
-
-}  // namespace
 
 Layout layout_of(const Tensor& tensor, const Target& target) {
   const bool constant = tensor.role == Role::constant;
@@ -37,20 +29,16 @@ Shape rounded(Shape box, const Shape& granule) {
   return box;
 }
 
-Bytes buffer_bytes(const Tensor& tensor, std::int64_t elements, const Target& target, double compression) {
-  Bytes bytes = elements * element_bytes(tensor.type);
-  if (const Layout layout = layout_of(tensor, target); layout.pads_beyond_axes() && elements > 0) {
-    // Each element takes its share of the padding that no axis accounts for.
-    const Arrangement arrangement(tensor.shape, layout);
-    const std::int64_t whole =
-        std::max<std::int64_t>(volume(rounded(tensor.shape, arrangement.granule())), 1);
-    bytes = scaled(std::max(arrangement.elements(), whole) * element_bytes(tensor.type),
-                   static_cast<double>(elements) / static_cast<double>(whole));
-  }
-  if (const double ratio = tensor.compression * compression; tensor.role == Role::constant && ratio != 1) {
-    bytes = scaled(bytes, ratio);
-  }
-  return round_up(bytes, target.alignment);
+BufferSize::BufferSize(const Tensor& tensor, const Target& target, double compression)
+    : element_bytes_(element_bytes(tensor.type)),
+      alignment_(target.alignment),
+      compression_(tensor.role == Role::constant ? tensor.compression * compression : 1) {
+  const Layout layout = layout_of(tensor, target);
+  if (!layout.pads_beyond_axes()) return;
+  const Arrangement arrangement(tensor.shape, layout);
+  const std::int64_t whole = std::max<std::int64_t>(volume(rounded(tensor.shape, arrangement.granule())), 1);
+  padded_bytes_ = std::max(arrangement.elements(), whole) * element_bytes_;
+  whole_elements_ = static_cast<double>(whole);
 }
 
 Bytes whole_bytes(const Tensor& tensor, const Target& target) {

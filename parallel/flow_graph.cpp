@@ -31,7 +31,7 @@ class FlowGraph::Run {
       return position;
     });
     flow::function_node<int, int> cost(graph, flow::unlimited, [this](int position) {
-      owner_.open_plans_.options({sequence_.timeline.id(position), 0, StageKey::Output::usual});
+      owner_.problem_.cost_whole(sequence_.timeline.id(position));
       return position;
     });
     flow::sequencer_node<int> in_order(graph,

@@ -11,27 +11,48 @@ class OpenPlans : public StageCache {
  public:
   OpenPlans(const Problem& problem, int max_recompute) : problem_(problem), max_recompute_(max_recompute) {}
 
-  const StageOptions& options(const StageKey& key) override {
-    // Entries never move or change, so they can be read after their lock is released.
-    if (Map::const_accessor found; map_.find(found, key)) return found->second;
-    Map::const_accessor winner;
-    map_.emplace(winner, key, stage_options(problem_, key, max_recompute_));
-    return winner->second;
+  const LoopWork& loop(PartId part, const Tiling& tiling) override {
+    return remembered(loops_, {part, tiling}, [&] { return LoopWork(problem_.part(part).model, tiling); });
   }
 
-  std::int64_t size() const { return static_cast<std::int64_t>(map_.size()); }
-  Bytes bytes_held() const { return size() * static_cast<Bytes>(sizeof(Map::value_type)); }
+  const StageOptions& options(const StageKey& key) override {
+    return remembered(options_, key, [&] { return stage_options(problem_, key, max_recompute_); });
+  }
+
+  std::int64_t size() const { return std::ssize(options_); }
+  Bytes bytes_held() const {
+    return static_cast<Bytes>(options_.size() * sizeof(Options::value_type) +
+                              loops_.size() * sizeof(Loops::value_type));
+  }
 
  private:
+  using LoopKey = std::pair<PartId, Tiling>;
+
   struct Hash {
-    static std::size_t hash(const StageKey& key) { return key.hash(); }
-    static bool equal(const StageKey& a, const StageKey& b) { return a == b; }
+    static std::size_t hash(const LoopKey& key) { return mixed(mixed(0, key.first), key.second); }
+    static std::size_t hash(const StageKey& key) {
+      const auto word = [](const LoopWork* loop) { return reinterpret_cast<std::uintptr_t>(loop); };
+      return mixed(mixed(key.away << 2 | static_cast<unsigned>(key.output), word(key.roll)),
+                   word(key.bands[0]) * 31 + word(key.bands[1]));
+    }
+    static bool equal(const auto& a, const auto& b) { return a == b; }
   };
-  using Map = tbb::concurrent_hash_map<StageKey, StageOptions, Hash>;
+  using Loops = tbb::concurrent_hash_map<LoopKey, LoopWork, Hash>;
+  using Options = tbb::concurrent_hash_map<StageKey, StageOptions, Hash>;
+
+  /// Entries never move or change, so they can be read after their lock is released. None is held while
+  /// `make` runs, because that calls the host's cost model.
+  template <class Map, class Make>
+  static const typename Map::mapped_type& remembered(Map& map, const typename Map::key_type& key, Make make) {
+    typename Map::const_accessor entry;
+    if (!map.find(entry, key)) map.emplace(entry, key, make());
+    return entry->second;
+  }
 
   const Problem& problem_;
   int max_recompute_;
-  Map map_;
+  Loops loops_;
+  Options options_;
 };
 
 }  // namespace sluice::detail

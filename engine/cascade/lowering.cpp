@@ -199,7 +199,8 @@ class Lowering::PlanLowering {
     }
   }
 
-  OperandWork add_input(int position, int input, const StageWork& work, StageNest& nest) {
+  OperandWork add_input(int position, int input, const PartModel& model, const Tilings& tilings,
+                        const StageWork& work, StageNest& nest) {
     const TensorId id = part(position).inputs[input];
     const std::string& name = graph_.tensors[id].name;
     const Access access = plan_.stages[position - first_].access_to(input);
@@ -212,8 +213,9 @@ class Lowering::PlanLowering {
       require(copyable(home, target_), position, "'", name, "' cannot be copied");
       operand.home = operand.buffer;
       operand.transfer = handling.transfer;
-      operand.buffer = add_buffer({BufferKind::copy, id, nest.part, input, work.copy_shape(input, access),
-                                   handling.slots, handling.bytes});
+      operand.buffer =
+          add_buffer({BufferKind::copy, id, nest.part, input, copy_shape(model, tilings, input, access),
+                      handling.slots, handling.bytes});
     }
     nest.inputs.push_back(std::move(operand));
     return handling.work;
@@ -261,7 +263,7 @@ class Lowering::PlanLowering {
     const PartModel model(graph_, stage.part, target_);
     require(first_ == last_ || cascadable(graph_, model.part), position, "it can only run alone");
     const Tilings tilings = position == last_ ? start(model) : follow(position, model, stage);
-    const StageWork work(model, tilings);
+    const StageWork work = StageWork::of(model, tilings);
     require(work.stripe() == model.space || model.cost->allows(work.stripe()), position,
             "the target does not allow stripes of ", to_string(work.stripe()));
     const Rates rates = model.cost->rates(work.stripe());
@@ -269,7 +271,7 @@ class Lowering::PlanLowering {
         stage.part, {tilings.bands.begin(), tilings.bands.end()}, tilings.roll, work.stripe(), rates.block};
     Work total{work.steps(), work.elements(), {}, add_outputs(position, work, nest)};
     for (int i = 0; i < model.part.inputs.size(); ++i) {
-      total.inputs.push_back(add_input(position, i, work, nest));
+      total.inputs.push_back(add_input(position, i, model, tilings, work, nest));
       if (interior(model.part.inputs[i])) ask(model.part.inputs[i], tilings, model.part.propagators[i]);
     }
     result_.cycles = add_cycles(result_.cycles, part_cycles(total, rates, target_));

@@ -1,9 +1,30 @@
 #include "engine/cascade/part_model.h"
 
 #include "engine/cascade/geometry.h"
-#include "sluice/storage.h"
 
 namespace sluice::detail {
+namespace {
+
+PartModel::Input describe_input(const PartModel& model, int number) {
+  const Tensor& tensor = model.graph.tensors[model.part.inputs[number]];
+  const bool constant = tensor.role == Role::constant;
+  const double compression = constant ? model.cost->compression(number) : 1;
+  PartModel::Input input{
+      &tensor, element_bytes(tensor.type) * (constant ? tensor.compression * compression : 1),
+      storage_granule(tensor, model.target), BufferSize(tensor, model.target, compression), tensor.shape};
+  input.tied.resize(tensor.shape.size());
+  for (int axis = 0; model.part.stripeable() && axis < tensor.shape.size(); ++axis) {
+    const AxisMap& map = model.part.propagators[number][axis];
+    if (map.axis == AxisMap::whole) continue;
+    input.reach[axis] = map({0, model.space[map.axis]}).clipped(tensor.shape[axis]).size();
+    input.tied[axis] = 1U << map.axis;
+  }
+  input.whole_bytes = static_cast<double>(volume(tensor.shape)) * input.element_bytes;
+  input.whole_buffer = input.size(volume(rounded(tensor.shape, input.granule)));
+  return input;
+}
+
+}  // namespace
 
 PartModel::PartModel(const Graph& graph, PartId id, const Target& target)
     : graph(graph),
@@ -21,13 +42,11 @@ PartModel::PartModel(const Graph& graph, PartId id, const Target& target)
     for (int axis = 0; axis < rank; ++axis)
       divisible_axes |= static_cast<unsigned>(passes(part, axis)) << axis;
   }
-  for (int i = 0; i < part.inputs.size(); ++i) {
-    const Tensor& tensor = graph.tensors[part.inputs[i]];
-    const bool constant = tensor.role == Role::constant;
-    const double compression = constant ? cost->compression(i) : 1;
-    inputs.push_back({&tensor, compression,
-                      element_bytes(tensor.type) * (constant ? tensor.compression * compression : 1),
-                      storage_granule(tensor, target)});
+  inputs.reserve(part.inputs.size());
+  for (int i = 0; i < part.inputs.size(); ++i) inputs.push_back(describe_input(*this, i));
+  for (const TensorId id : part.outputs) {
+    output_bytes.push_back(
+        static_cast<double>(volume(graph.tensors[id].shape) * element_bytes(graph.tensors[id].type)));
   }
 }
 

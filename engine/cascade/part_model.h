@@ -2,7 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "sluice/target.h"
+#include "sluice/storage.h"
 #include "sluice/tiling.h"
 
 namespace sluice::detail {
@@ -15,9 +15,13 @@ using PerOperand = boost::container::small_vector<T, 4>;
 struct PartModel {
   struct Input {
     const Tensor* tensor = nullptr;
-    double compression = 1;    ///< The cost model's.
     double element_bytes = 1;  ///< As stored.
     Shape granule;
+    BufferSize size;
+    Shape reach;             ///< What running whole reads of each axis.
+    PerAxis<unsigned> tied;  ///< For each axis, the bit of the axis of the space that it follows, or 0.
+    double whole_bytes = 0;  ///< That a whole copy moves.
+    Bytes whole_buffer = 0;
   };
 
   PartModel(const Graph& graph, PartId id, const Target& target);
@@ -38,6 +42,7 @@ struct PartModel {
   unsigned divisible_axes = 0;
   Bytes scratch = 0;  ///< Aligned.
   PerOperand<Input> inputs;
+  PerOperand<double> output_bytes;
 };
 
 /// Whether a part can share a plan with others, or be striped. A part that writes state cannot: its stripes

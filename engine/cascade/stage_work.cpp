@@ -9,118 +9,126 @@ using Transfer = OperandNest::Transfer;
 
 double real(std::int64_t value) { return static_cast<double>(value); }
 
-}  // namespace
-
-LoopWork loop_work(const PartModel& model, const Tiling& tiling) {
-  if (!tiling.moves()) {
-    const double ticks = real(tiling.ticks.size());
-    return {ticks, ticks, ticks};
-  }
-  const std::int64_t extent = model.space[tiling.axis];
-  LoopWork work;
-  visit_ticks(
-      tiling.ticks, tiling.divisor, [&](std::int64_t tick) { return inside(tiling.at(tick), extent); },
-      [&](std::int64_t tick, std::int64_t times) {
-        const std::int64_t size = tiling.at(tick).clipped(extent).size();
-        work.steps += size > 0 ? real(times) : 0;
-        work.padded += real(round_up(size, model.quantum[tiling.axis])) * real(times);
-        work.repeats += real(size) * real(times);
-        work.longest = std::max(work.longest, size);
-      });
-  work.repeats /= real(extent);
-  return work;
-}
-
-StageWork::StageWork(const PartModel& model, const Tilings& tilings)
-    : model_(model), stripe_(model.space), inputs_(model.inputs.size()) {
-  unsigned moved = tilings.roll.moves() ? 1U << tilings.roll.axis : 0;
-  for (const Tiling& band : tilings.bands) moved |= band.moves() ? 1U << band.axis : 0;
-  for (int axis = 0; axis < stripe_.size(); ++axis) {
-    if ((moved >> axis & 1) == 0) elements_ *= real(round_up(stripe_[axis], model.quantum[axis]));
-  }
-  const bool propagates = model.part.stripeable();
-  for (int i = 0; i < inputs_.size(); ++i) {
-    Reads& reads = inputs_[i];
-    reads.slice = model.inputs[i].tensor->shape;
-    for (int axis = 0; axis < reads.slice.size(); ++axis) {
-      if (propagates && model.part.propagators[i][axis].axis != AxisMap::whole) {
-        const AxisMap& map = model.part.propagators[i][axis];
-        if ((moved >> map.axis & 1) != 0) continue;
-        reads.slice[axis] = map({0, model.space[map.axis]}).clipped(reads.slice[axis]).size();
-      }
-      reads.read *= real(reads.slice[axis]);
-    }
-    reads.sliced = reads.largest = reads.read;
-  }
-  for (const Tiling& band : tilings.bands) add_loop(band, false);
-  if (tilings.roll.moves()) add_loop(tilings.roll, true);
-}
-
-void StageWork::add_loop(const Tiling& tiling, bool rolls) {
-  const LoopWork loop = loop_work(model_, tiling);
-  if (tiling.moves()) stripe_[tiling.axis] = loop.longest;
-  if (tiling.axis == model_.output_rank) partial_steps_ = loop.steps;
-  steps_ *= loop.steps;
-  elements_ *= loop.padded;
-  repeats_ *= loop.repeats;
-  for (int i = 0; i < inputs_.size(); ++i) add_reads(i, tiling, rolls, loop.steps);
-}
-
-void StageWork::add_reads(int input, const Tiling& tiling, bool rolls, double steps) {
-  Reads& reads = inputs_[input];
-  const Propagator& propagator = model_.part.propagators[input];
+/// Also sets the extents of `slice` on the axes that follow the loop.
+LoopWork::Reads reads_along(const PartModel& model, const Tiling& tiling, int input, Shape& slice) {
+  if (!tiling.moves()) return {};
+  const Propagator& propagator = model.part.propagators[input];
   PerAxis<int> followers;
   std::int64_t period = tiling.divisor;
-  for (int axis = 0; tiling.moves() && axis < propagator.size(); ++axis) {
+  for (int axis = 0; axis < propagator.size(); ++axis) {
     if (propagator[axis].axis != tiling.axis) continue;
     followers.push_back(axis);
-    reads.slice[axis] = 0;
+    slice[axis] = 0;
     period = std::min(period * propagator[axis].divisor, max_extent);
   }
-  if (followers.empty()) {
-    reads.read *= steps;
-    // A slice that the roll does not move along stays in place for a whole band.
-    if (!rolls) {
-      reads.slices *= steps;
-      reads.sliced *= steps;
-    }
-    return;
-  }
-  const std::int64_t extent = model_.space[tiling.axis];
-  const Shape& shape = model_.inputs[input].tensor->shape;
-  double count = 0;
-  double sum = 0;
-  double most = 0;
+  if (followers.empty()) return {};
+  const std::int64_t extent = model.space[tiling.axis];
+  const Shape& shape = model.inputs[input].tensor->shape;
   const auto regular = [&](std::int64_t tick) {
     const Range made = tiling.at(tick);
-    return inside(made, extent) && std::all_of(followers.begin(), followers.end(), [&](int axis) {
-             return inside(propagator[axis](made), shape[axis]);
-           });
+    bool all_inside = inside(made, extent);
+    for (const int axis : followers) all_inside = all_inside && inside(propagator[axis](made), shape[axis]);
+    return all_inside;
   };
+  LoopWork::Reads reads{.slot = 1};
   visit_ticks(tiling.ticks, period, regular, [&](std::int64_t tick, std::int64_t times) {
     const Range made = tiling.at(tick).clipped(extent);
     if (made.empty()) return;
     double elements = 1;
     for (const int axis : followers) {
       const std::int64_t size = propagator[axis](made).clipped(shape[axis]).size();
-      reads.slice[axis] = std::max(reads.slice[axis], size);
+      slice[axis] = std::max(slice[axis], size);
       elements *= real(size);
     }
-    count += elements > 0 ? real(times) : 0;
-    sum += elements * real(times);
-    most = std::max(most, elements);
+    reads.boxes += elements > 0 ? real(times) : 0;
+    reads.sum += elements * real(times);
+    reads.most = std::max(reads.most, elements);
   });
-  reads.read *= sum;
-  reads.slices *= count;
-  reads.sliced *= sum;
-  reads.largest *= most;
-  reads.transfer = rolls ? Transfer::each_step : Transfer::each_band;
+  for (const int axis : followers) reads.slot *= round_up(slice[axis], model.inputs[input].granule[axis]);
+  return reads;
 }
 
-Shape StageWork::copy_shape(int input, Access access) const {
+}  // namespace
+
+LoopWork::LoopWork(const PartModel& model, const Tiling& tiling) : axis(tiling.axis) {
+  Shape slice(max_rank, boost::container::default_init);
+  for (int i = 0; i < model.inputs.size(); ++i) inputs.push_back(reads_along(model, tiling, i, slice));
+  if (!tiling.moves()) {
+    steps = padded = repeats = growth = real(tiling.ticks.size());
+    return;
+  }
+  const std::int64_t extent = model.space[axis];
+  visit_ticks(
+      tiling.ticks, tiling.divisor, [&](std::int64_t tick) { return inside(tiling.at(tick), extent); },
+      [&](std::int64_t tick, std::int64_t times) {
+        const std::int64_t size = tiling.at(tick).clipped(extent).size();
+        steps += size > 0 ? real(times) : 0;
+        padded += real(round_up(size, model.quantum[axis])) * real(times);
+        repeats += real(size) * real(times);
+        longest = std::max(longest, size);
+      });
+  repeats /= real(extent);
+  growth = padded / real(round_up(extent, model.quantum[axis]));
+}
+
+Shape copy_shape(const PartModel& model, const Tilings& tilings, int input, Access access) {
+  const PartModel::Input& facts = model.inputs[input];
+  Shape slice = facts.reach;
+  bool sliced = reads_along(model, tilings.roll, input, slice).slot >= 0;
+  for (const Tiling& band : tilings.bands) sliced |= reads_along(model, band, input, slice).slot >= 0;
+  return rounded(sliced && access == Access::copy_slices ? slice : facts.tensor->shape, facts.granule);
+}
+
+StageWork StageWork::of(const PartModel& model, const Tilings& tilings) {
+  boost::container::static_vector<LoopWork, max_striped_axes> works;
+  LoopWorks loops;
+  for (const Tiling& band : tilings.bands) loops.push_back(&works.emplace_back(model, band));
+  loops.push_back(&works.emplace_back(model, tilings.roll));
+  return {model, loops};
+}
+
+StageWork::StageWork(const PartModel& model, const LoopWorks& loops) : model_(model), stripe_(model.space) {
+  unsigned moved = 0;
+  for (const LoopWork* loop : loops) {
+    steps_ *= loop->steps;
+    elements_ *= loop->padded;
+    repeats_ *= loop->repeats;
+    if (loop->axis == Tiling::unmoved) continue;
+    moved |= 1U << loop->axis;
+    stripe_[loop->axis] = loop->longest;
+    if (loop->axis == model.output_rank) partial_steps_ = loop->steps;
+  }
+  for (int axis = 0; axis < stripe_.size(); ++axis) {
+    if ((moved >> axis & 1) == 0) elements_ *= real(round_up(stripe_[axis], model.quantum[axis]));
+  }
+  for (int i = 0; i < model.inputs.size(); ++i) inputs_.push_back(reads(i, loops, moved));
+}
+
+StageWork::Reads StageWork::reads(int input, const LoopWorks& loops, unsigned moved) const {
   const PartModel::Input& facts = model_.inputs[input];
-  const bool slices = access == Access::copy_slices && sliced(input);
-  return rounded(slices ? inputs_[input].slice : facts.tensor->shape, facts.granule);
+  Reads all;
+  for (int axis = 0; axis < facts.reach.size(); ++axis) {
+    if ((facts.tied[axis] & moved) != 0) continue;
+    all.read *= real(facts.reach[axis]);
+    all.slot *= round_up(facts.reach[axis], facts.granule[axis]);
+  }
+  all.sliced = all.largest = all.read;
+  for (std::size_t i = 0; i < loops.size(); ++i) {
+    const LoopWork::Reads& along = loops[i]->inputs[input];
+    const bool rolls = i + 1 == loops.size();
+    if (along.slot >= 0) {
+      all = {all.read * along.sum,   all.slices * along.boxes,
+             all.sliced * along.sum, all.largest * along.most,
+             all.slot * along.slot,  rolls ? Transfer::each_step : Transfer::each_band};
+      continue;
+    }
+    all.read *= loops[i]->steps;
+    // A slice that the roll does not move along stays in place for a whole band.
+    if (rolls) continue;
+    all.slices *= loops[i]->steps;
+    all.sliced *= loops[i]->steps;
+  }
+  return all;
 }
 
 Handling StageWork::input(int input, RegionId home, Access access) const {
@@ -135,13 +143,13 @@ Handling StageWork::input(int input, RegionId home, Access access) const {
     work.copied_bytes = reads.sliced * facts.element_bytes;
     work.largest_copy = reads.largest * facts.element_bytes;
     handling.slots = work.copies > 1 && model_.target.capabilities.prefetch ? 2 : 1;
+    handling.bytes = handling.slots * facts.size(reads.slot);
   } else {
     handling.transfer = Transfer::once;
-    work.copied_bytes = work.largest_copy = real(volume(facts.tensor->shape)) * facts.element_bytes;
+    work.copied_bytes = work.largest_copy = facts.whole_bytes;
     work.copies = work.copied_bytes > 0 ? 1 : 0;
+    handling.bytes = facts.whole_buffer;
   }
-  handling.bytes = handling.slots * buffer_bytes(*facts.tensor, volume(copy_shape(input, access)),
-                                                 model_.target, facts.compression);
   return handling;
 }
 
@@ -149,14 +157,14 @@ Handling StageWork::outputs(std::span<const RegionId> homes) const {
   Handling handling{{homes.empty() ? model_.target.fast_region : homes[0]}};
   OperandWork& work = handling.work;
   for (int i = 0; i < homes.size(); ++i) {
-    const Tensor& tensor = model_.graph.tensors[model_.part.outputs[i]];
-    const double bytes = real(volume(tensor.shape)) * element_bytes(tensor.type) * repeats_;
+    const double bytes = model_.output_bytes[i] * repeats_;
     work.bytes += bytes * partial_steps_;
     if (homes[i] != external_region) continue;
     handling.bytes += staging_bytes(i);
     if (bytes == 0) continue;
     work.copies += steps_ / partial_steps_;
     work.copied_bytes += bytes;
+    const Tensor& tensor = model_.graph.tensors[model_.part.outputs[i]];
     const double largest = i == 0 ? real(volume(output_stripe())) * element_bytes(tensor.type) : bytes;
     work.largest_copy = std::max(work.largest_copy, largest);
   }

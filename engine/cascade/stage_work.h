@@ -14,13 +14,30 @@ inline bool copyable(RegionId region, const Target& target) {
 
 /// One loop's factors in the work of a part.
 struct LoopWork {
+  /// Counts are in elements of the input's axes that follow the loop.
+  struct Reads {
+    double boxes = 0;  ///< That are not all padding.
+    double sum = 0;
+    double most = 0;
+    std::int64_t slot = -1;  ///< The largest box, rounded to the layout. Negative if no axis follows.
+  };
+
+  LoopWork(const PartModel& model, const Tiling& tiling);
+
+  int axis = Tiling::unmoved;
   double steps = 0;
   double padded = 0;   ///< The sum of the steps' lengths, each rounded up to the quantum.
   double repeats = 0;  ///< How many times over it covers its axis.
+  double growth = 1;   ///< `padded`, relative to running whole.
   std::int64_t longest = 0;
+  boost::container::small_vector<Reads, 3> inputs;
 };
 
-LoopWork loop_work(const PartModel& model, const Tiling& tiling);
+/// The loops around a part. The roll is the last, even if it does not move.
+using LoopWorks = boost::container::static_vector<const LoopWork*, max_striped_axes>;
+
+/// The extents of a slot of an input's copy.
+Shape copy_shape(const PartModel& model, const Tilings& tilings, int input, Access access);
 
 /// The work on one operand, and the fast buffer that it takes, if any.
 struct Handling {
@@ -34,7 +51,8 @@ struct Handling {
 /// steps is a product of sums over single loops, and no step is enumerated.
 class StageWork {
  public:
-  StageWork(const PartModel& model, const Tilings& tilings);
+  StageWork(const PartModel& model, const LoopWorks& loops);
+  static StageWork of(const PartModel& model, const Tilings& tilings);
 
   /// The largest box of a step.
   const Shape& stripe() const { return stripe_; }
@@ -47,8 +65,6 @@ class StageWork {
   /// Whether any loop moves along the input. If none does, its slice is all that is read of it.
   bool sliced(int input) const { return inputs_[input].transfer != OperandNest::Transfer::once; }
   Handling input(int input, RegionId home, Access access) const;
-  /// The extents of a slot of the input's copy.
-  Shape copy_shape(int input, Access access) const;
 
   /// All outputs, each written to its own entry of `homes` and staged if that is the caller's memory.
   Handling outputs(std::span<const RegionId> homes) const;
@@ -64,16 +80,15 @@ class StageWork {
  private:
   /// Counts are in elements.
   struct Reads {
-    Shape slice;
     double read = 1;
     double slices = 1;
     double sliced = 1;
     double largest = 1;
+    std::int64_t slot = 1;
     OperandNest::Transfer transfer = OperandNest::Transfer::once;
   };
 
-  void add_loop(const Tiling& tiling, bool rolls);
-  void add_reads(int input, const Tiling& tiling, bool rolls, double steps);
+  Reads reads(int input, const LoopWorks& loops, unsigned moved) const;
 
   const PartModel& model_;
   Shape stripe_;

@@ -23,11 +23,11 @@ void Allowance::build(const Cone& cone, const Bounds& bounds, std::span<const Le
       while (closes() || !later.empty()) {
         if (later.empty() ||
             (closes() && own->memory - memory < std::min(stairs_[later.begin].memory, room))) {
-          raise(stairs_, {own->memory - memory, own->cycles - cycles}, first);
+          raise(stairs_, own->memory - memory, own->cycles - cycles, first);
           ++own;
         } else {
           const Stair stair = stairs_[later.begin++];
-          raise(stairs_, {std::min(stair.memory, room), stair.cycles}, first);
+          raise(stairs_, std::min(stair.memory, room), stair.cycles, first);
         }
       }
       later = {static_cast<std::int64_t>(first), std::ssize(stairs_)};

@@ -18,6 +18,7 @@ void Bounds::reset(const Cone& cone, const Cover& cover) {
   cover_ = &cover;
   levels_ = static_cast<int>(cone.levels.size());
   learns_ = stale_ = false;
+  effort_ = 0;
   if (rows_.size() < levels_) rows_.resize(levels_);
   for (Row& row : std::span(rows_).first(levels_)) row.most.assign(1, {cover.budget(), endless});
 }
@@ -85,6 +86,7 @@ void Bounds::improve(List& list, const Before& before, const List& after, Bytes 
 
 void Bounds::refresh() {
   if (!std::exchange(stale_, false)) return;
+  effort_ = 0;
   bool later_changed = false;
   for (int level = 0; level < levels_ && learns_; ++level) {
     const int position = end_ - level;
@@ -108,12 +110,12 @@ void Bounds::climb(int level) {
   const auto allow = [&](const List& upper, const auto& lower, Bytes from, Bytes to) {
     auto up = first_above(upper, from);
     auto low = first_above(lower, from);
-    while (from < to) {
+    for (; from < to; ++effort_) {
       from = std::min({up == upper.end() ? to : up->memory, low == lower.end() ? to : low->memory, to});
       if (up == upper.begin() || up[-1].cycles >= max_cycles) {
-        raise(row.most, {from - 1, endless});
+        raise(row.most, from - 1, endless);
       } else if (!memory_only_) {
-        raise(row.most, {from - 1, up[-1].cycles - low[-1].cycles});
+        raise(row.most, from - 1, up[-1].cycles - low[-1].cycles);
       }
       up += up != upper.end() && up->memory == from;
       low += low != lower.end() && low->memory == from;

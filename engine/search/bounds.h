@@ -38,6 +38,8 @@ class Bounds {
   /// Takes in closed plans that have been found. They count once `refresh` is called.
   void add(int level, const std::vector<ClosedPlan>& plans);
   void refresh();
+  /// The entries that the last refresh went through.
+  std::int64_t effort() const { return effort_; }
 
   const Staircase& most(int level) const { return rows_[level].most; }
 
@@ -68,6 +70,7 @@ class Bounds {
   bool memory_only_ = false;
   bool learns_ = false;
   bool stale_ = false;
+  std::int64_t effort_ = 0;
   /// From here up, each part does its best alone. Whole covers, which are long lists, add little there.
   Bytes horizon_ = 0;
   std::vector<Row> rows_;

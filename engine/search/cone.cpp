@@ -75,6 +75,7 @@ void Cone::add_level(const Sequence& sequence, int position, int first) {
     const Level& later = levels[levels.size() - 2];
     const TensorId output = part.outputs[0];
     level.output = &timeline.graph().tensors[output];
+    level.whole_bytes = sequence.problem.tensors[output].bytes;
     level.escapes = timeline.death(output) > levels[0].position;
     level.alone = std::count_if(boundary_.begin(), boundary_.end(),
                                 [&](TensorId id) { return timeline.birth(id) >= 0; }) == 1;

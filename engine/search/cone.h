@@ -31,6 +31,7 @@ struct Level {
   PartId id = 0;
   const PartFacts* part = nullptr;
   const Tensor* output = nullptr;  ///< Null for the last part.
+  Bytes whole_bytes = 0;           ///< Of that output.
   bool escapes = false;            ///< Its output is needed after the plan.
   bool alone = false;              ///< No other tensor was open, so it may choose its own rows.
   AwayBits output_bit = 0;
@@ -69,8 +70,8 @@ class Cone {
 /// What the open tensors are asked for once `level` is in. `ask(input)` says what it asks of one input, and
 /// `join` puts two demands on one tensor together.
 template <class T, class Ask, class Join>
-void prepend(const Level& level, const PerOpen<T>& before, PerOpen<T>& after, Ask ask, Join join) {
-  after.resize(level.open);
+PerOpen<T> prepend(const Level& level, const PerOpen<T>& before, Ask ask, Join join) {
+  PerOpen<T> after(level.open);
   unsigned known = 0;
   for (int i = 0; i < level.carried.size(); ++i) {
     after[level.carried[i]] = before[i + 1];
@@ -82,6 +83,17 @@ void prepend(const Level& level, const PerOpen<T>& before, PerOpen<T>& after, As
     after[slot] = (known >> slot & 1) != 0 ? join(after[slot], ask(i)) : ask(i);
     known |= 1U << slot;
   }
+  return after;
+}
+
+/// The same for one loop, which moves the level's part by `made`.
+inline PerOpen<Tiling> asked_after(const Level& level, const Tiling& made, const PerOpen<Tiling>& before) {
+  return prepend(
+      level, before, [&](int i) { return through(made, level.part->model.part.propagators[i]); }, hull);
+}
+
+inline bool any_moves(const PerOpen<Tiling>& tilings) {
+  return std::any_of(tilings.begin(), tilings.end(), [](const Tiling& tiling) { return tiling.moves(); });
 }
 
 }  // namespace sluice::detail

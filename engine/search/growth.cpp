@@ -2,20 +2,12 @@
 
 #include <bit>
 #include <tuple>
+#include <utility>
 
 #include "engine/search/pareto.h"
 
 namespace sluice::detail {
 namespace {
-
-/// The same movement, with ticks counted from `origin`.
-Tiling rebased(Tiling tiling, std::int64_t origin) {
-  if (!tiling.moves()) return {};
-  tiling.first += origin * tiling.advance;
-  tiling.last += origin * tiling.advance;
-  tiling.ticks = {tiling.ticks.begin - origin, tiling.ticks.end - origin};
-  return tiling;
-}
 
 /// The next entry of a pool, which keeps its storage from earlier use.
 template <class T>
@@ -37,185 +29,175 @@ bool earlier(Link a, Link b, const std::vector<Link>& links) {
   }
 }
 
-void Growth::start(const Context& context, const Lane& lane, const Allowance& allowance) {
+void Growth::start(const Context& context) {
   context_ = &context;
-  lane_ = &lane;
-  allowance_ = &allowance;
   begin_level(0);
+  const Lane& lane = context.lane;
   const Level& level = context.cone.levels[0];
   const PartModel& model = level.part->model;
+  const int axis = lane.roll->narrowest(0).axis;
   Shape stripe = model.space;
   for (const BandPath* band : lane.bands) stripe[band->axis()] = band->size();
-  const auto seed = [&](const Tiling& made, Bytes staging) {
-    seed_.first_link = Link::none;
-    seed_.plans.assign(1, {context.sequence.output_bytes(level.position, lane.spilled) + staging});
-    offer(seed_, {made}, static_cast<std::int32_t>(context.store.stripes.size()));
+  const OpenPlan seed{context.sequence.output_bytes(level.position, lane.spilled)};
+  for (RollGraph::Choice choice : lane.roll->choices(0, 0)) {
+    if (axis != Tiling::unmoved) stripe[axis] = choice.held;
+    choice.rows = static_cast<std::int32_t>(context.store.stripes.size());
     context.store.stripes.push_back(stripe);
-  };
-  const int axis = lane.roll->at(0).axis;
-  if (axis == Tiling::unmoved) seed({}, 0);
-  for (int i = 1; axis != Tiling::unmoved && i < level.part->sizes[axis].size(); ++i) {
-    stripe[axis] = level.part->sizes[axis][i];
-    seed(Tiling::stripes(axis, model.space[axis], stripe[axis]),
-         lane.only_overwrites()
-             ? row_bytes(model.graph.tensors[model.part.outputs[0]], stripe[axis], model.target)
-             : 0);
+    const Bytes staging = lane.only_overwrites() ? row_bytes(model.graph.tensors[model.part.outputs[0]],
+                                                             choice.held, model.target)
+                                                 : 0;
+    offer({.first_link = Link::none}, {&seed, 1}, choice, staging);
   }
   end_level();
 }
 
 void Growth::grow() {
+  const Bytes most = context_->cone.levels[level_].most_to_grow;
   begin_level(level_ + 1);
+  const Crossing& crossing = context_->crossings[level_];
   for (const OpenGroup& group : groups()) {
-    if (worth_growing(group)) choose_rows(group);
+    const std::span plans(group.plans.begin(), first_above(group.plans, most));
+    if (plans.empty() || !worth_growing(group)) continue;
+    for (const RollGraph::Choice& choice : context_->lane.roll->choices(level_, group.demand)) {
+      offer(group, plans, choice, crossing.buffer_bytes(choice.held));
+    }
   }
   end_level();
 }
 
 void Growth::begin_level(int level) {
   level_ = level;
-  junction_count_ = 0;
-  key_.part = context_->cone.levels[level].id;
-  key_.output = level > 0        ? StageKey::Output::fast
-                : lane_->spilled ? StageKey::Output::spilled
-                                 : StageKey::Output::usual;
-  key_.tilings.bands.clear();
-  for (BandPath* band : lane_->bands) key_.tilings.bands.push_back(band->at(level).made);
+  gathering_count_ = 0;
+  first_gathering_.clear();
 }
 
 bool Growth::worth_growing(const OpenGroup& group) const {
   const Cone& cone = context_->cone;
-  if (group.plans.front().memory > cone.levels[level_ - 1].most_to_grow) return false;
   if ((group.away & cone.levels[level_].output_bit) != 0) return false;
   // Where no loop reaches any further, the parts before do better in plans of their own. Only a tensor with
   // a slow home can still gain from being inside.
-  if (!context_->options.pruning.cuts || (cone.levels[level_ - 1].slow_bits & ~group.away) != 0) return true;
-  return std::any_of(group.asked.begin(), group.asked.end(), [](const Tiling& t) { return t.moves(); }) ||
-         std::any_of(lane_->bands.begin(), lane_->bands.end(),
-                     [&](BandPath* band) { return band->reaches(level_); });
+  return !context_->options.pruning.cuts || (cone.levels[level_ - 1].slow_bits & ~group.away) != 0 ||
+         context_->crossings[level_].reaches || context_->lane.roll->moves(level_, group.demand);
 }
 
-void Growth::choose_rows(const OpenGroup& group) {
-  const Level& level = context_->cone.levels[level_];
-  const PartModel& model = level.part->model;
-  const Tiling& asked = group.asked[0];
-  if (!asked.moves() || !model.divisible(asked.axis)) return offer(group, {{}, max_extent}, 0);
-  const std::int64_t extent = model.space[asked.axis];
-  const Production recomputed = produce(asked, extent, Making::recompute, 0);
-  if (!model.target.capabilities.rolling_buffers && !level.escapes)
-    return offer(group, recomputed, Link::recompute);
-  const Production in_step = produce(asked, extent, Making::rolling, 0);
-  offer(group, in_step, 0);
-  if (!level.escapes && recomputed.made != in_step.made) offer(group, recomputed, Link::recompute);
-  if (!level.alone) return;
-  for (const std::int64_t rows : level.part->sizes[asked.axis]) {
-    if ((rows == asked.advance && asked.divisor == 1) || rows > std::numeric_limits<std::int32_t>::max())
-      continue;
-    offer(group, produce(asked, extent, Making::rolling, rows), static_cast<std::int32_t>(rows));
-  }
-}
-
-void Growth::offer(const OpenGroup& group, const Production& production, std::int32_t rows) {
-  if (production.made.ticks.size() > max_ticks) return;
-  const Cone& cone = context_->cone;
-  const Level& level = cone.levels[level_];
-  const Bytes buffer = level_ == 0 ? 0 : lane_->buffer_bytes(cone, level_, production.rows);
-  const Cycles least = lane_->least_cycles(cone, level_, production.made);
-  if (!allowance_->climb(level_).passes(group.plans.front().memory + buffer,
-                                        group.plans.back().cycles + least))
-    return;
-  const Bytes most = level_ == 0 ? unlimited : cone.levels[level_ - 1].most_to_grow;
+void Growth::offer(const OpenGroup& group, std::span<const OpenPlan> plans, const RollGraph::Choice& choice,
+                   Bytes buffer) {
+  const AwayBits undecided = context_->cone.levels[level_].new_bits;
   // Every subset of the inputs whose region is decided here.
-  for (AwayBits chosen = 0;; chosen = (chosen - level.new_bits) & level.new_bits) {
+  for (AwayBits chosen = 0;; chosen = (chosen - undecided) & undecided) {
     const AwayBits away = group.away | chosen;
-    if (chosen == 0 ||
-        std::popcount(away & cone.spillable_bits) + lane_->spilled <= context_->options.space.max_spilled) {
-      Junction& joint = junction(group, production.made, away);
-      if (!joint.options->empty()) {
-        const Bytes least_memory = buffer + joint.options->front().memory;
-        const Cycles least_cycles = joint.options->back().cycles;
-        Climb climb = allowance_->climb(level_);
-        added_.clear();
-        for (std::int32_t i = 0; i < group.plans.size() && group.plans[i].memory <= most; ++i) {
-          const OpenPlan& plan = group.plans[i];
-          if (!climb.passes(plan.memory + least_memory, plan.cycles + least_cycles)) continue;
-          added_.push_back({plan.memory + buffer, plan.cycles, {group.first_link + i, rows}});
-        }
-        unite(joint.plans);
-      }
+    if (chosen == 0 || std::popcount(away & context_->cone.spillable_bits) + context_->lane.spilled <=
+                           context_->options.space.max_spilled) {
+      gather(gathering(choice.junction, away), group, plans, choice.rows, buffer);
     }
-    if (chosen == level.new_bits) return;
+    if (chosen == undecided) return;
   }
 }
 
-Growth::Junction& Growth::junction(const OpenGroup& group, const Tiling& unbased, AwayBits away) {
-  const std::int64_t origin = unbased.ticks.begin;
-  const Tiling made = rebased(unbased, origin);
-  const auto same_rest = [&](const Junction& other) {
-    for (std::size_t i = 1; i < group.asked.size(); ++i) {
-      if (other.asked[i] != rebased(group.asked[i], origin)) return false;
+void Growth::gather(Gathering& gathering, const OpenGroup& group, std::span<const OpenPlan> plans,
+                    std::int32_t rows, Bytes buffer) {
+  Climb climb = context_->allowance.climb(level_);
+  if (!climb.leaps(plans.front().memory + buffer + gathering.least.memory,
+                   plans.back().cycles + gathering.least.cycles))
+    return;
+  if (added_.size() < plans.size()) added_.resize(2 * plans.size());
+  OpenPlan* end = added_.data();
+  for (std::int32_t i = 0; i < plans.size(); ++i) {
+    const auto passes = [&] {
+      return climb.passes(plans[i].memory + buffer + gathering.least.memory,
+                          plans[i].cycles + gathering.least.cycles);
+    };
+    if (!passes()) continue;
+    if (gathering.options == nullptr) {
+      cost(gathering);
+      if (!passes()) continue;
     }
-    return true;
-  };
-  for (Junction& known : std::span(junctions_).first(junction_count_)) {
-    if (known.made == made && known.away == away && same_rest(known)) return known;
+    *end++ = {plans[i].memory + buffer, plans[i].cycles, {group.first_link + i, rows}};
   }
-  Junction& added = take(junctions_, junction_count_);
-  added.made = key_.tilings.roll = made;
-  added.asked.clear();
-  for (const Tiling& asked : group.asked) added.asked.push_back(rebased(asked, origin));
+  unite(gathering.plans, end);
+}
+
+Growth::Gathering& Growth::gathering(int junction, AwayBits away) {
+  if (junction >= std::ssize(first_gathering_))
+    first_gathering_.resize(context_->lane.roll->junctions(level_), -1);
+  for (int i = first_gathering_[junction]; i >= 0; i = gatherings_[i].other) {
+    if (gatherings_[i].away == away) return gatherings_[i];
+  }
+  const int other = std::exchange(first_gathering_[junction], static_cast<int>(gathering_count_));
+  Gathering& added = take(gatherings_, gathering_count_);
+  const PartFacts& part = *context_->cone.levels[level_].part;
+  added.junction = junction;
   added.away = away;
-  const Level& level = context_->cone.levels[level_];
-  key_.away = 0;
-  for (int i = 0; away != 0 && i < level.inputs.size(); ++i)
-    key_.away |= (away & level.inputs[i].bit) != 0 ? 1U << i : 0;
-  added.options = &context_->cache.options(key_);
+  added.other = other;
+  added.options = nullptr;
+  added.least = {
+      part.model.scratch,
+      part.least(context_->crossings[level_].loops.with(context_->lane.roll->work(level_, junction)))};
   return added;
 }
 
-void Growth::pay(const Junction& junction) {
+void Growth::cost(Gathering& gathering) const {
   const Level& level = context_->cone.levels[level_];
-  PerOpen<Tiling> asked;
-  const auto ask = [&](int i) { return through(junction.made, level.part->model.part.propagators[i]); };
-  prepend(level, junction.asked, asked, ask, hull);
-  for (Tiling& tiling : asked) tiling = rebased(tiling, 0);
-  OpenGroup* group = nullptr;
-  for (const StageOption& option : *junction.options) {
-    Climb climb = allowance_->climb(level_);
-    added_.clear();
-    for (const OpenPlan& plan : junction.plans) {
-      const OpenPlan paid{plan.memory + option.memory,
-                          add_cycles(plan.cycles, option.cycles),
-                          {plan.link.rest, plan.link.rows, option.accesses}};
-      if (climb.passes(paid.memory, paid.cycles)) added_.push_back(paid);
+  StageKey key = context_->crossings[level_].key;
+  key.roll = &context_->lane.roll->work(level_, gathering.junction);
+  for (int i = 0; gathering.away != 0 && i < level.inputs.size(); ++i) {
+    if ((gathering.away & level.inputs[i].bit) != 0) key.away |= 1U << i;
+  }
+  const StageOptions& options = context_->cache.options(key);
+  gathering.options = &options;
+  gathering.least =
+      options.empty() ? Stair{2 * unlimited} : Stair{options.front().memory, options.back().cycles};
+}
+
+void Growth::pay(const Gathering& gathering) {
+  if (added_.size() < gathering.plans.size()) added_.resize(2 * gathering.plans.size());
+  OpenGroup* found = nullptr;
+  Climb first = context_->allowance.climb(level_);
+  for (const StageOption& option : *gathering.options) {
+    if (!first.leaps(gathering.plans.front().memory + option.memory,
+                     gathering.plans.back().cycles + option.cycles))
+      continue;
+    Climb climb = first;
+    OpenPlan* end = added_.data();
+    for (const OpenPlan& plan : gathering.plans) {
+      *end = {plan.memory + option.memory,
+              add_cycles(plan.cycles, option.cycles),
+              {plan.link.rest, plan.link.rows, option.accesses}};
+      end += climb.passes(end->memory, end->cycles) ? 1 : 0;
     }
-    if (added_.empty()) continue;
-    for (std::size_t i = 0; group == nullptr && i < size_; ++i) {
-      if (groups_[i].away == junction.away && groups_[i].asked == asked) group = &groups_[i];
-    }
-    if (group == nullptr) {
-      group = &take(groups_, size_);
-      group->asked = asked;
-      group->away = junction.away;
-    }
-    unite(group->plans);
+    if (end == added_.data()) continue;
+    // Plans that can grow no further all compete.
+    const bool last = level_ + 1 == context_->allowance.depth();
+    if (found == nullptr)
+      found = &group(last ? 0 : context_->lane.roll->next(level_, gathering.junction), gathering.away);
+    unite(found->plans, end);
   }
 }
 
+OpenGroup& Growth::group(int demand, AwayBits away) {
+  for (OpenGroup& known : std::span(groups_).first(group_count_)) {
+    if (known.demand == demand && known.away == away) return known;
+  }
+  OpenGroup& added = take(groups_, group_count_);
+  added.demand = demand;
+  added.away = away;
+  return added;
+}
+
 void Growth::end_level() {
-  size_ = 0;
-  for (const Junction& junction : std::span(junctions_).first(junction_count_)) {
-    if (!junction.plans.empty()) pay(junction);
+  group_count_ = 0;
+  for (const Gathering& gathering : std::span(gatherings_).first(gathering_count_)) {
+    if (!gathering.plans.empty()) pay(gathering);
   }
   std::vector<Link>& links = context_->store.links;
-  for (OpenGroup& group : std::span(groups_).first(size_)) {
+  for (OpenGroup& group : std::span(groups_).first(group_count_)) {
     group.first_link = static_cast<std::int32_t>(links.size());
     for (const OpenPlan& plan : group.plans) links.push_back(plan.link);
   }
 }
 
-void Growth::unite(std::vector<OpenPlan>& plans) {
-  detail::unite(plans, added_, scratch_, [&](const OpenPlan& a, const OpenPlan& b) {
+void Growth::unite(std::vector<OpenPlan>& plans, const OpenPlan* end) {
+  detail::unite(plans, {added_.data(), end}, scratch_, [&](const OpenPlan& a, const OpenPlan& b) {
     return earlier(a.link, b.link, context_->store.links);
   });
   if (context_->options.goal == Goal::least_memory && !plans.empty()) plans.resize(1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/search/allowance.h"
 #include "engine/search/lane.h"
 
 namespace sluice::detail {
@@ -14,7 +15,7 @@ struct OpenPlan {
 
 /// Open plans that compete: whatever is prepended to one costs the same for the others.
 struct OpenGroup {
-  PerOpen<Tiling> asked;  ///< Along the roll. The lane fixes the bands.
+  int demand = 0;  ///< In the lane's RollGraph. The lane fixes the bands.
   AwayBits away = 0;
   std::vector<OpenPlan> plans;  ///< A Pareto list.
   std::int32_t first_link = 0;  ///< Once the level is complete, plan i is link `first_link + i`.
@@ -29,46 +30,52 @@ class Growth {
     const SearchOptions& options;
     StageCache& cache;
     EndPlans& store;  ///< Gets the links and stripes.
+    const Lane& lane;
+    std::span<const Crossing> crossings;
+    const Allowance& allowance;
   };
 
-  /// Makes the plans of the last part alone. All three must last until the lane is done.
-  void start(const Context& context, const Lane& lane, const Allowance& allowance);
+  /// Makes the plans of the last part alone. The context must last until the lane is done.
+  void start(const Context& context);
   /// Prepends the next level to every plan.
   void grow();
 
-  std::span<const OpenGroup> groups() const { return std::span(groups_).first(size_); }
+  std::span<const OpenGroup> groups() const { return std::span(groups_).first(group_count_); }
 
  private:
   /// The plans to which the new part is prepended in the same way, before it is paid for.
-  struct Junction {
-    Tiling made;
-    PerOpen<Tiling> asked;  ///< Its first entry is stale.
+  struct Gathering {
+    int junction = 0;
     AwayBits away = 0;
+    int other = -1;  ///< The next one at the same junction.
+    /// Null until a plan might be worth the part's cost.
     const StageOptions* options = nullptr;
+    Stair least;  ///< What the part adds, at least.
     std::vector<OpenPlan> plans;
   };
 
   void begin_level(int level);
   void end_level();
-  void choose_rows(const OpenGroup& group);
-  void offer(const OpenGroup& group, const Production& production, std::int32_t rows);
-  Junction& junction(const OpenGroup& group, const Tiling& made, AwayBits away);
-  void pay(const Junction& junction);
   bool worth_growing(const OpenGroup& group) const;
-  void unite(std::vector<OpenPlan>& plans);
+  void offer(const OpenGroup& group, std::span<const OpenPlan> plans, const RollGraph::Choice& choice,
+             Bytes buffer);
+  void gather(Gathering& gathering, const OpenGroup& group, std::span<const OpenPlan> plans,
+              std::int32_t rows, Bytes buffer);
+  Gathering& gathering(int junction, AwayBits away);
+  void cost(Gathering& gathering) const;
+  void pay(const Gathering& gathering);
+  OpenGroup& group(int demand, AwayBits away);
+  void unite(std::vector<OpenPlan>& plans, const OpenPlan* end);
 
   const Context* context_ = nullptr;
-  const Lane* lane_ = nullptr;
-  const Allowance* allowance_ = nullptr;
   int level_ = 0;
-  StageKey key_;
-  // Entries past the sizes are kept for their storage.
+  // Entries past the counts are kept for their storage.
   std::vector<OpenGroup> groups_;
-  std::size_t size_ = 0;
-  std::vector<Junction> junctions_;
-  std::size_t junction_count_ = 0;
-  OpenGroup seed_;
-  std::vector<OpenPlan> added_;
+  std::size_t group_count_ = 0;
+  std::vector<Gathering> gatherings_;
+  std::size_t gathering_count_ = 0;
+  std::vector<int> first_gathering_;  ///< By junction.
+  std::vector<OpenPlan> added_;       ///< Only ever grows.
   std::vector<OpenPlan> scratch_;
 };
 

@@ -1,7 +1,5 @@
 #include "engine/search/least_cycles.h"
 
-#include "engine/cascade/stage_work.h"
-
 namespace sluice::detail {
 namespace {
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/cascade/part_model.h"
-#include "sluice/work.h"
+#include "engine/cascade/stage_work.h"
 
 namespace sluice::detail {
 
@@ -13,6 +12,11 @@ class LeastCycles {
     unsigned moved = 0;   ///< A bit for each axis of the space that one of them may cut.
     double steps = 1;     ///< At least.
     double elements = 1;  ///< At least this many times those of running whole.
+
+    Loops with(const LoopWork& loop) const {
+      return {moved | (loop.axis == Tiling::unmoved ? 0 : 1U << loop.axis), steps * loop.steps,
+              elements * loop.growth};
+    }
   };
 
   /// `regions` holds the quickest region that each input can be in.

@@ -8,6 +8,9 @@
 namespace sluice::detail {
 namespace {
 
+/// An open plan takes about as long as this many stairs.
+const int stairs_per_plan = getenv("SPP") ? atoi(getenv("SPP")) : 8;
+
 bool spillable(const Problem& problem, TensorId id) {
   return problem.tensors[id].placement == Placement::spillable;
 }
@@ -30,7 +33,7 @@ EndPlans Merger::run(const Job& job) {
   }
   add_view();
   least_anywhere_.clear();
-  no_roll_.reset(cone_, Tiling::unmoved);
+  no_roll_.reset(cone_, job.cache, Tiling::unmoved);
   search_variants({.roll = &no_roll_});
 
   const PartFacts& last = *cone_.levels[0].part;
@@ -39,12 +42,12 @@ EndPlans Merger::run(const Job& job) {
   if (reach_.depth() == 0) return collect();
   const int rank = static_cast<int>(last.sizes.size());
   band_paths_.resize(std::max<std::size_t>(band_paths_.size(), rank));
-  roll_paths_.resize(band_paths_.size());
+  rolls_.resize(band_paths_.size());
   for (int axis = 0; axis < rank; ++axis) {
-    roll_paths_[axis].reset(cone_, axis);
+    rolls_[axis].reset(cone_, job.cache, axis);
     const Sizes& sizes = last.sizes[axis];
     band_paths_[axis].resize(std::max(band_paths_[axis].size(), sizes.size()));
-    for (int i = 1; i < sizes.size(); ++i) band_paths_[axis][i].reset(cone_, axis, sizes[i]);
+    for (int i = 1; i < sizes.size(); ++i) band_paths_[axis][i].reset(cone_, job.cache, axis, sizes[i]);
   }
   // Fewer loops and larger bands come first: they are faster, so they bound the rest.
   for (int bands = 0; bands < space.max_axes; ++bands) {
@@ -93,7 +96,7 @@ void Merger::search_lanes(Lane& lane, int bands, int first_axis) {
   const PerAxis<Sizes>& sizes = cone_.levels[0].part->sizes;
   for (int axis = first_axis; axis + bands < sizes.size(); ++axis) {
     if (bands == 0 && sizes[axis].size() > 1) {
-      lane.roll = &roll_paths_[axis];
+      lane.roll = &rolls_[axis];
       search_variants(lane);
     }
     for (int i = 1; bands > 0 && i < sizes[axis].size(); ++i) {
@@ -107,7 +110,7 @@ void Merger::search_lanes(Lane& lane, int bands, int first_axis) {
 void Merger::search_variants(Lane lane) {
   const Problem& problem = job_->sequence.problem;
   const std::vector<TensorId>& outputs = cone_.levels[0].part->model.part.outputs;
-  const int outermost = lane.bands.empty() ? lane.roll->at(0).axis : lane.bands[0]->axis();
+  const int outermost = lane.bands.empty() ? lane.roll->narrowest(0).axis : lane.bands[0]->axis();
   lane.overwrites = problem.target.capabilities.overwrite && outermost != Tiling::unmoved &&
                     outermost == row_axis(problem.graph.tensors[outputs[0]].shape);
   if (lane.only_overwrites()) search({.roll = lane.roll});
@@ -133,23 +136,23 @@ bool Merger::look_ahead(const Lane& lane) {
   const Bytes staged = staging(lane);
   Allowance::Least sum{job_->sequence.output_bytes(job_->end, lane.spilled)};
   least_.clear();
+  crossings_.clear();
   for (int level = 0; level < depth; ++level) {
     const Level& facts = cone_.levels[level];
-    const RollPath::Step& roll = lane.roll->at(level);
     if (level > 0 && lane.roll == &no_roll_ && options.pruning.cuts && cone_.levels[level - 1].slow_bits == 0)
       break;
-    double repeats = 1;
-    for (BandPath* band : lane.bands) repeats *= band->at(level).work.repeats;
-    if (options.space.max_recompute > 0 && repeats > options.space.max_recompute) break;
+    const Crossing& crossing = crossings_.emplace_back(lane, cone_, level);
+    if (options.space.max_recompute > 0 && crossing.repeats > options.space.max_recompute) break;
 
-    LeastCycles::Loops loops = lane.loops(level);
+    const RollGraph::Narrowest& roll = lane.roll->narrowest(level);
+    LeastCycles::Loops loops = crossing.loops;
     if (roll.axis != Tiling::unmoved) {
       loops.moved |= 1U << roll.axis;
       loops.steps *= level == 0 ? 2 : 1;
     }
     if (options.pruning.bounds) sum.cycles = add_cycles(sum.cycles, facts.part->least(loops));
-    sum.memory += facts.part->model.scratch + (level == 0 ? 0 : lane.buffer_bytes(cone_, level, roll.rows));
-    if (reach_known && !reach_.climb(level).passes(sum.memory, sum.cycles)) break;
+    sum.memory += facts.part->model.scratch + (level == 0 ? 0 : crossing.buffer_bytes(roll.rows));
+    if (reach_known && !reach_.climb(level).leaps(sum.memory, sum.cycles)) break;
 
     Bytes saved = lane.only_overwrites() ? -unlimited : 0;
     for (const Saving& saving : facts.savings) {
@@ -161,15 +164,20 @@ bool Merger::look_ahead(const Lane& lane) {
     if (sum.memory > facts.most_to_grow) break;
   }
   if (least_.empty()) return false;
-  bounds_.refresh();
+  // Tighter bounds must not cost more than the search that they save.
+  if (open_plans - open_at_refresh_ >= bounds_.effort() / stairs_per_plan) {
+    bounds_.refresh();
+    open_at_refresh_ = open_plans;
+  }
   allowance_.build(cone_, bounds_, least_);
   return allowance_.depth() > 0;
 }
 
 void Merger::search(const Lane& lane) {
   if (!look_ahead(lane) || (lane.roll != &no_roll_ && stopped())) return;
-  const Growth::Context context{job_->sequence, cone_, job_->options, job_->cache, store_};
-  growth_.start(context, lane, allowance_);
+  const Growth::Context context{job_->sequence, cone_, job_->options, job_->cache,
+                                store_,         lane,  crossings_,    allowance_};
+  growth_.start(context);
   for (int level = 0; !growth_.groups().empty(); growth_.grow()) {
     for (const OpenGroup& group : growth_.groups()) close(lane, level, group);
     if (++level == allowance_.depth() || stopped()) break;
@@ -183,6 +191,7 @@ void Merger::close(const Lane& lane, int level, const OpenGroup& group) {
   const auto close_with = [&](const Saving& saving, Bytes staged, Cycles more_cycles) {
     const Bytes more_memory = job_->sequence.live[facts.position] - saving.bytes + staged;
     Climb climb(bounds_.most(level));
+    if (!climb.leaps(group.plans.front().memory + more_memory, group.plans.back().cycles)) return;
     added_.clear();
     for (std::int32_t i = 0; i < group.plans.size(); ++i) {
       const ClosedPlan plan{group.plans[i].memory + more_memory,

@@ -51,13 +51,15 @@ class Merger {
   const Job* job_ = nullptr;
   Cone cone_;
   Bounds bounds_;
+  std::int64_t open_at_refresh_ = 0;
   Allowance reach_;  ///< For all lanes.
   std::vector<Allowance::Least> least_anywhere_;
   Allowance allowance_;  ///< For the current lane.
   std::vector<Allowance::Least> least_;
+  std::vector<Crossing> crossings_;
   PerAxis<std::vector<BandPath>> band_paths_;
-  PerAxis<RollPath> roll_paths_;
-  RollPath no_roll_;
+  PerAxis<RollGraph> rolls_;
+  RollGraph no_roll_;
   Growth growth_;
   EndPlans store_;
   std::vector<Bucket> buckets_;

@@ -12,7 +12,8 @@ namespace sluice::detail {
 
 /// Unites two Pareto lists in `list`. Of two equal entries, the one that is `earlier` stays.
 template <class T, class Earlier>
-void unite(std::vector<T>& list, const std::vector<T>& added, std::vector<T>& scratch, Earlier earlier) {
+void unite(std::vector<T>& list, std::type_identity_t<std::span<const T>> added, std::vector<T>& scratch,
+           Earlier earlier) {
   if (added.empty()) return;
   if (list.empty()) return list.assign(added.begin(), added.end());
   scratch.clear();
@@ -20,19 +21,19 @@ void unite(std::vector<T>& list, const std::vector<T>& added, std::vector<T>& sc
     if (scratch.empty() || entry.cost() < scratch.back().cost()) scratch.push_back(entry);
   };
   auto a = list.cbegin();
-  auto b = added.cbegin();
-  while (a != list.cend() && b != added.cend()) {
+  auto b = added.begin();
+  while (a != list.cend() && b != added.end()) {
     bool b_first = b->memory < a->memory;
     if (b->memory == a->memory) b_first = b->cost() == a->cost() ? earlier(*b, *a) : b->cost() < a->cost();
     keep(b_first ? *b++ : *a++);
   }
   std::for_each(a, list.cend(), keep);
-  std::for_each(b, added.cend(), keep);
+  std::for_each(b, added.end(), keep);
   list.swap(scratch);
 }
 
 template <class T>
-void unite(std::vector<T>& list, const std::vector<T>& added, std::vector<T>& scratch) {
+void unite(std::vector<T>& list, std::type_identity_t<std::span<const T>> added, std::vector<T>& scratch) {
   unite(list, added, scratch, [](const T&, const T&) { return false; });
 }
 

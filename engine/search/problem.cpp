@@ -39,7 +39,9 @@ PartFacts::PartFacts(const Graph& graph, PartId id, const Target& target,
     sizes.push_back(
         stripe_sizes(model.space[axis], model.quantum[axis], model.divisible(axis) ? factors : 0));
   }
-  if (model.part.stripeable()) granule = stripe_granule(graph.tensors[model.part.outputs[0]], target);
+  if (!model.part.stripeable()) return;
+  granule = stripe_granule(graph.tensors[model.part.outputs[0]], target);
+  buffer_size = BufferSize(graph.tensors[model.part.outputs[0]], target);
 }
 
 Problem::Problem(const Graph& graph, const Target& target, const SearchOptions& options)
@@ -69,7 +71,11 @@ Problem::Problem(const Graph& graph, const Target& target, const SearchOptions& 
 void Problem::prepare(PartId id) {
   if (parts_[id]) return;
   parts_[id] = std::make_unique<PartFacts>(graph, id, target, tensors, factors_);
-  unsigned slow = 0;
+}
+
+void Problem::cost_whole(PartId id) {
+  if (!parts_[id]->whole.empty()) return;
+  std::uint8_t slow = 0;
   for (int i = 0; i < graph.parts[id].inputs.size(); ++i) {
     if (tensors[graph.parts[id].inputs[i]].placement == Placement::slow) slow |= 1U << i;
   }

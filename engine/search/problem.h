@@ -51,6 +51,7 @@ struct PartFacts {
   PartModel model;
   PerAxis<Sizes> sizes;
   Shape granule;  ///< Of its output's buffer inside a plan.
+  BufferSize buffer_size;
   LeastCycles least;
   StageOptions whole;  ///< With its operands at their usual homes.
 };
@@ -63,6 +64,8 @@ class Problem {
 
   /// Asks the cost model about a part, unless that is done. Different parts can be prepared at once.
   void prepare(PartId id);
+  /// Then fills in PartFacts::whole.
+  void cost_whole(PartId id);
   const PartFacts& part(PartId id) const { return *parts_[id]; }
 
   const Graph& graph;

@@ -1,7 +1,5 @@
 #include "engine/search/stage_options.h"
 
-#include "engine/cascade/stage_work.h"
-
 namespace sluice::detail {
 namespace {
 
@@ -73,29 +71,13 @@ void insert(StageOptions& options, const StageOption& option) {
 
 }  // namespace
 
-bool StageKey::operator==(const StageKey& other) const {
-  return part == other.part && away == other.away && output == other.output &&
-         tilings.roll == other.tilings.roll && tilings.bands == other.tilings.bands;
-}
-
-std::size_t StageKey::hash() const {
-  auto hash = static_cast<std::uint64_t>(part) << 8 | away << 2 | static_cast<unsigned>(output);
-  const auto mix = [&](const Tiling& t) {
-    const auto word = [](std::int64_t value, int shift) {
-      return static_cast<std::uint64_t>(value) << shift;
-    };
-    hash = (hash * 0x9e3779b97f4a7c15 >> 7 ^ hash) + word(t.axis, 56) + word(t.advance, 40) +
-           word(t.first, 28) + word(t.last, 14) + word(t.ticks.end, 0);
-  };
-  std::for_each(tilings.bands.begin(), tilings.bands.end(), mix);
-  mix(tilings.roll);
-  hash *= 0x9e3779b97f4a7c15;
-  return hash ^ hash >> 32;
-}
-
 StageOptions stage_options(const Problem& problem, const StageKey& key, int max_recompute) {
   const PartModel& model = problem.part(key.part).model;
-  const StageWork work(model, key.tilings);
+  LoopWorks loops;
+  for (const LoopWork* loop : {key.bands[0], key.bands[1], key.roll}) {
+    if (loop != nullptr) loops.push_back(loop);
+  }
+  const StageWork work(model, loops);
   if (max_recompute > 0 && work.repeats() > max_recompute) return {};
   if (work.stripe() != model.space && !model.cost->allows(work.stripe())) return {};
   const Rates rates = model.cost->rates(work.stripe());

@@ -19,9 +19,12 @@ struct Stair {
 using Staircase = std::vector<Stair>;
 
 /// Adds a stair with no less memory than the others, and drops those that it covers.
-inline void raise(Staircase& stairs, const Stair& stair, std::size_t first = 0) {
-  while (stairs.size() > first && stairs.back().cycles <= stair.cycles) stairs.pop_back();
-  if (stairs.size() == first || stairs.back().memory < stair.memory) stairs.push_back(stair);
+inline void raise(Staircase& stairs, Bytes memory, Cycles cycles, std::size_t first = 0) {
+  while (stairs.size() > first && stairs.back().cycles <= cycles) stairs.pop_back();
+  if (stairs.size() > first && stairs.back().memory == memory) return;
+  Stair& added = stairs.emplace_back();
+  added.memory = memory;
+  added.cycles = cycles;
 }
 
 /// Walks along a staircase that has been moved by `origin`, for rising amounts of memory.
@@ -33,6 +36,14 @@ class Climb {
   bool passes(Bytes memory, Cycles cycles) {
     while (stair_ != end_ && stair_->memory < memory - origin_.memory) ++stair_;
     return stair_ != end_ && cycles - origin_.cycles <= stair_->cycles;
+  }
+
+  /// The same, but quicker for a long way.
+  bool leaps(Bytes memory, Cycles cycles) {
+    for (auto count = end_ - stair_; count > 2; count -= count / 2) {
+      stair_ += stair_[count / 2].memory < memory - origin_.memory ? count / 2 : 0;
+    }
+    return passes(memory, cycles);
   }
 
  private:

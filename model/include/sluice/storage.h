@@ -17,9 +17,38 @@ Shape stripe_granule(const Tensor& tensor, const Target& target);
 /// The extents of a buffer that holds a box of this shape.
 Shape rounded(Shape box, const Shape& granule);
 
-/// The aligned bytes of a buffer for this many elements, as counted after rounding. `compression` is the
-/// cost model's.
-Bytes buffer_bytes(const Tensor& tensor, std::int64_t elements, const Target& target, double compression = 1);
+/// Gives the aligned bytes of a tensor's buffer from its elements, as counted after rounding.
+class BufferSize {
+ public:
+  BufferSize() = default;
+  /// `compression` is the cost model's.
+  BufferSize(const Tensor& tensor, const Target& target, double compression = 1);
+
+  Bytes operator()(std::int64_t elements) const {
+    Bytes bytes = elements * element_bytes_;
+    if (padded_bytes_ > 0) bytes = scaled(padded_bytes_, static_cast<double>(elements) / whole_elements_);
+    return round_up(compression_ == 1 ? bytes : scaled(bytes, compression_), alignment_);
+  }
+
+ private:
+  static Bytes scaled(Bytes bytes, double ratio) {
+    const double exact = static_cast<double>(bytes) * ratio;
+    const auto whole = static_cast<Bytes>(exact);
+    return whole + static_cast<Bytes>(static_cast<double>(whole) < exact);
+  }
+
+  Bytes element_bytes_ = 1;
+  Bytes alignment_ = 1;
+  double compression_ = 1;
+  // Where a layout pads more than its axes account for, each element takes its share of the whole.
+  Bytes padded_bytes_ = 0;
+  double whole_elements_ = 1;
+};
+
+inline Bytes buffer_bytes(const Tensor& tensor, std::int64_t elements, const Target& target,
+                          double compression = 1) {
+  return BufferSize(tensor, target, compression)(elements);
+}
 
 /// The aligned bytes of the whole tensor.
 Bytes whole_bytes(const Tensor& tensor, const Target& target);

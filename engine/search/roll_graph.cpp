@@ -1,0 +1,140 @@
+#include "engine/search/roll_graph.h"
+
+namespace sluice::detail {
+namespace {
+
+/// The same movement, with ticks counted from `origin`.
+Tiling rebased(Tiling tiling, std::int64_t origin) {
+  if (!tiling.moves()) return {};
+  tiling.first += origin * tiling.advance;
+  tiling.last += origin * tiling.advance;
+  tiling.ticks = {tiling.ticks.begin - origin, tiling.ticks.end - origin};
+  return tiling;
+}
+
+/// The index of the entry with these tilings, which is added if there is none.
+template <class Entry>
+int find_or_add(std::vector<Entry>& entries, std::vector<std::uint64_t>& hashes,
+                const PerOpen<Tiling>& asked) {
+  std::uint64_t hash = 0;
+  for (const Tiling& tiling : asked) hash = mixed(hash, tiling);
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
+    if (hashes[i] == hash && entries[i].asked == asked) return static_cast<int>(i);
+  }
+  hashes.push_back(hash);
+  entries.emplace_back(asked);
+  return static_cast<int>(entries.size()) - 1;
+}
+
+}  // namespace
+
+void RollGraph::reset(const Cone& cone, StageCache& cache, int axis) {
+  cone_ = &cone;
+  cache_ = &cache;
+  narrowest_.assign(1, {axis, 1});
+  if (layers_.size() < cone.levels.size()) layers_.resize(cone.levels.size());
+  depth_ = 0;
+  layer(0).demands.emplace_back(PerOpen<Tiling>(1));
+}
+
+RollGraph::Layer& RollGraph::layer(int level) {
+  Layer& found = layers_[level];
+  if (level == depth_) {
+    ++depth_;
+    found.demands.clear();
+    found.demand_hashes.clear();
+    found.choices.clear();
+    found.junctions.clear();
+    found.junction_hashes.clear();
+  }
+  return found;
+}
+
+void RollGraph::extend() {
+  const Level& later = cone_->levels[narrowest_.size() - 1];
+  const PartModel& consumer = later.part->model;
+  const int moved = narrowest_.back().axis;
+  const auto ask = [&](int input) -> Narrowest {
+    const Propagator& propagator = consumer.part.propagators[input];
+    const int axis = follower(propagator, moved);
+    if (axis == Tiling::unmoved) return {};
+    const std::int64_t middle = consumer.space[moved] / 2;
+    return {
+        axis,
+        propagator[axis]({middle, middle + 1}).clipped(consumer.inputs[input].tensor->shape[axis]).size()};
+  };
+  const auto join = [](const Narrowest& a, const Narrowest& b) {
+    return a.axis == b.axis ? Narrowest{a.axis, std::max(a.rows, b.rows)} : Narrowest{};
+  };
+  narrowest_asked_ = prepend(later, narrowest_asked_, ask, join);
+  const Narrowest& asked = narrowest_asked_[0];
+  const bool moves =
+      asked.axis != Tiling::unmoved && cone_->levels[narrowest_.size()].part->model.divisible(asked.axis);
+  narrowest_.push_back(moves ? Narrowest{asked.axis, std::max<std::int64_t>(asked.rows, 1)} : Narrowest{});
+}
+
+std::span<const RollGraph::Choice> RollGraph::choices(int level, int demand) {
+  Layer& own = layers_[level];
+  Demand& found = own.demands[demand];
+  if (found.choices.begin < 0) {
+    found.choices.begin = std::ssize(own.choices);
+    level == 0 ? choose_stripes(found) : choose_rows(level, found);
+    found.choices.end = std::ssize(own.choices);
+  }
+  return std::span(own.choices).subspan(found.choices.begin, found.choices.size());
+}
+
+void RollGraph::choose_stripes(const Demand& demand) {
+  const int axis = narrowest_[0].axis;
+  if (axis == Tiling::unmoved) return add_choice(0, demand, {}, 0);
+  const Sizes& sizes = cone_->levels[0].part->sizes[axis];
+  for (int i = 1; i < sizes.size(); ++i)
+    add_choice(0, demand, {Tiling::stripes(axis, sizes[0], sizes[i]), sizes[i]}, 0);
+}
+
+void RollGraph::choose_rows(int level, const Demand& demand) {
+  const Level& facts = cone_->levels[level];
+  const PartModel& model = facts.part->model;
+  const Tiling& asked = demand.asked[0];
+  if (!asked.moves() || !model.divisible(asked.axis)) return add_choice(level, demand, {{}, max_extent}, 0);
+  const std::int64_t extent = model.space[asked.axis];
+  const Production recomputed = produce(asked, extent, Making::recompute, 0);
+  if (!model.target.capabilities.rolling_buffers && !facts.escapes) {
+    return add_choice(level, demand, recomputed, Link::recompute);
+  }
+  const Production in_step = produce(asked, extent, Making::rolling, 0);
+  add_choice(level, demand, in_step, 0);
+  if (!facts.escapes && recomputed.made != in_step.made)
+    add_choice(level, demand, recomputed, Link::recompute);
+  if (!facts.alone) return;
+  for (const std::int64_t rows : facts.part->sizes[asked.axis]) {
+    if ((rows == asked.advance && asked.divisor == 1) || rows > std::numeric_limits<std::int32_t>::max())
+      continue;
+    add_choice(level, demand, produce(asked, extent, Making::rolling, rows), rows);
+  }
+}
+
+void RollGraph::add_choice(int level, const Demand& demand, const Production& production, std::int64_t rows) {
+  if (production.made.ticks.size() > max_ticks) return;
+  PerOpen<Tiling> asked = demand.asked;
+  asked[0] = production.made;
+  for (Tiling& tiling : asked) tiling = rebased(tiling, production.made.ticks.begin);
+  Layer& own = layers_[level];
+  const int index = find_or_add(own.junctions, own.junction_hashes, asked);
+  Junction& junction = own.junctions[index];
+  if (junction.work == nullptr) junction.work = &cache_->loop(cone_->levels[level].id, asked[0]);
+  own.choices.push_back({index, static_cast<std::int32_t>(rows), production.rows});
+}
+
+int RollGraph::next(int level, int junction) {
+  Junction& from = layers_[level].junctions[junction];
+  if (from.next < 0) {
+    PerOpen<Tiling> asked = asked_after(cone_->levels[level], from.asked[0], from.asked);
+    for (Tiling& tiling : asked) tiling = rebased(tiling, 0);
+    Layer& below = layer(level + 1);
+    from.next = find_or_add(below.demands, below.demand_hashes, asked);
+  }
+  return from.next;
+}
+
+}  // namespace sluice::detail
