@@ -45,6 +45,9 @@ TEST_CASE("the optional columns mean what they do to MiniMalloc") {
 TEST_CASE("ids and other columns stay text") {
   CHECK(solved("id,lower,upper,size,note\n\"a,\"\"b\"\"\",-1,2,6,=1+1\n") ==
         "id,lower,upper,size,note,offset\n\"a,\"\"b\"\"\",-1,2,6,'=1+1,0\n");
+  for (const char* table : {"id,lower,upper,size\n=a,0,2,+6\n", "\"a;b\",id,lower,upper,size\n,@c,0,1,2\n"}) {
+    CHECK(solved(solved(table)) == solved(table));
+  }
 }
 
 TEST_CASE("a malformed table is refused with its line and cause") {
@@ -57,6 +60,7 @@ TEST_CASE("a malformed table is refused with its line and cause") {
   CHECK(complaint(header + "a,5,1,8") == "t.csv line 3: upper is 1, but must be at least 5");
   CHECK(complaint(header + "a,0,1,8,,9") == "t.csv line 3: it has 6 cells, but the header has 5");
   CHECK(complaint(header + "a,0,1,8\na,0,1,8") == "t.csv line 4: the id 'a' is also on line 3");
+  CHECK(complaint(header + "a,0,1,8\nb,0,1,4\nTotal,0,2,12").ends_with("not a buffer; delete it"));
   CHECK(complaint(header + "a,0,4,8,1-2@0:9").ends_with("outside the buffer's time or bytes"));
   CHECK(complaint(header + "a,0,4,8,1").starts_with("t.csv line 3: gaps is '1'"));
 }

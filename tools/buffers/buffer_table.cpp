@@ -27,12 +27,26 @@ constexpr std::pair<std::string_view, Column> column_names[] = {
 
 std::string lower_case(const std::string& text) { return boost::to_lower_copy(text, std::locale::classic()); }
 
+/// A spreadsheet would run such a cell as a formula, unless an apostrophe goes before it.
+bool is_formula(std::string_view cell) {
+  const bool numeric = cell.find_first_not_of("0123456789-.@: ", 1) == cell.npos && !cell.starts_with('@');
+  return cell.find_first_of("=+-@") == 0 && (!numeric || cell.starts_with('='));
+}
+
+/// The first separator that is not in quotes.
+char separator_of(std::string_view text) {
+  bool quoted = false;
+  for (const char letter : text) {
+    quoted ^= letter == '"';
+    if (!quoted && (letter == ',' || letter == ';' || letter == '\t')) return letter;
+  }
+  return ',';
+}
+
 class Reader {
  public:
-  Reader(std::string_view text, std::string_view source) : rest_(text), source_(source) {
-    const std::size_t first = text.find_first_of(",;\t");
-    separator_ = first == text.npos ? ',' : text[first];
-  }
+  Reader(std::string_view text, std::string_view source)
+      : rest_(text), source_(source), separator_(separator_of(text)) {}
 
   BufferTable read() {
     if (!next_row()) throw InputError(source_, " is empty; it needs the header id,lower,upper,size");
@@ -45,7 +59,11 @@ class Reader {
       if (const auto [known, fresh] = lines.emplace(cell(id), line_); !fresh) {
         reject("the id '", cell(id), "' is also on line ", known->second);
       }
+      if (lower_case(std::string(cell(id))) == "total" && sizes_ > 0 && number(size, 0) == sizes_) {
+        reject("this row is the sum of those above it, not a buffer; delete it");
+      }
       table_.requests.push_back(read_request());
+      sizes_ = std::min(sizes_ + number(size, 0), unlimited);
       table_.rows.push_back(cells_);
     }
     return std::move(table_);
@@ -70,7 +88,10 @@ class Reader {
       }
       next_line_ += std::max<std::int64_t>(std::count(rest_.begin(), at, '\n'), 1);
       rest_.remove_prefix(at - rest_.begin());
-      for (std::string& text : cells_) boost::trim(text, std::locale::classic());
+      for (std::string& text : cells_) {
+        boost::trim(text, std::locale::classic());
+        if (text.starts_with('\'') && is_formula(text.substr(1))) text.erase(0, 1);
+      }
       while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
     }
     return !cells_.empty();
@@ -169,6 +190,7 @@ class Reader {
   std::int64_t line_ = 0;
   std::int64_t next_line_ = 1;
   Cells cells_;
+  Bytes sizes_ = 0;  ///< Of the rows so far.
   std::array<std::optional<std::size_t>, column_count> indices_;
   int inclusive_ = 0;  ///< 1 if upper times are the last in use, not the first out of use.
   BufferTable table_;
@@ -176,9 +198,7 @@ class Reader {
 
 void append_row(std::string& csv, const Cells& cells) {
   for (std::string cell : cells) {
-    // A spreadsheet would run these as formulas.
-    const bool numeric = cell.find_first_not_of("0123456789-.@: ") == cell.npos && !cell.starts_with('@');
-    if (cell.find_first_of("=+-@") == 0 && !numeric) cell.insert(0, 1, '\'');
+    if (is_formula(cell)) cell.insert(0, 1, '\'');
     if (cell.find_first_of(",;\t\"\r\n") != cell.npos)
       cell = '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
     csv.append(cell).push_back(',');
