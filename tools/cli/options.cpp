@@ -45,6 +45,13 @@ void add_space_options(CLI::App& command, SearchSpace& space) {
                   "Most parts in a cascade (default: " + std::to_string(space.max_cascade) + ")")
       ->check(CLI::Range(1, max_parts).description(""))
       ->type_name("N");
+  command
+      .add_option("--max-recompute", space.max_recompute,
+                  "Most times a part may make its output, or 0 for any (default: " +
+                      std::to_string(space.max_recompute) + ")")
+      ->type_name("N");
+  command.add_flag("--through-waists", space.through_waists,
+                   "Also try cascades that run on past a narrow tensor (far slower)");
 }
 
 void add_search_options(CLI::App& command, PlanOptions& options) {

@@ -26,7 +26,7 @@ void add_time_limit_option(CLI::App& command, std::optional<std::chrono::duratio
 /// --threads N
 void add_threads_option(CLI::App& command, Threads& threads);
 
-/// --axes and --max-cascade
+/// --axes, --max-cascade, --max-recompute and --through-waists
 void add_space_options(CLI::App& command, SearchSpace& space);
 
 /// --budget, and the three groups above.
