@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "sluice/float16.h"
+#include "sluice/strided.h"
 
 namespace sluice::constants {
 namespace {
@@ -42,32 +43,17 @@ bool has_valid_scales(const Tensor& tensor) {
 
 /// Copies the elements that a slice or a transpose picks.
 Contents rearrange(const Operator& op, const Tensor& input, const Shape& shape) {
-  const std::int64_t width = element_bytes(input.type);
-  Shape pitch(input.shape.size(), width);
-  for (int axis = static_cast<int>(pitch.size()) - 1; axis > 0; --axis) {
-    pitch[axis - 1] = pitch[axis] * input.shape[axis];
+  const Shape pitches = row_major_strides(input.shape);
+  std::int64_t first = 0;
+  Shape strides = permuted(pitches, op.kind == Op::transpose ? op.axes : PerAxis<int>{});
+  for (int axis = 0; op.kind == Op::slice && axis < pitches.size(); ++axis) {
+    first += op.begin[axis] * pitches[axis];
+    if (op.step[axis] != 0) strides.push_back(shape[strides.size()] > 1 ? op.step[axis] * pitches[axis] : 0);
   }
-  std::int64_t from = 0;
-  Shape advance;  // In the input's bytes, per axis of the output.
-  for (int axis = 0; axis < pitch.size(); ++axis) {
-    if (op.kind == Op::transpose) {
-      advance.push_back(pitch[op.axes[axis]]);
-    } else {
-      from += op.begin[axis] * pitch[axis];
-      if (op.step[axis] != 0) advance.push_back(shape[advance.size()] > 1 ? op.step[axis] * pitch[axis] : 0);
-    }
-  }
-  const auto bytes = std::make_shared<std::vector<std::byte>>(volume(shape) * width);
-  Shape position(shape.size(), 0);
-  for (std::int64_t to = 0; to < std::ssize(*bytes); to += width) {
-    std::memcpy(&(*bytes)[to], &input.contents.bytes[from], width);
-    for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; --axis) {
-      from += advance[axis];
-      if (++position[axis] < shape[axis]) break;
-      from -= advance[axis] * shape[axis];
-      position[axis] = 0;
-    }
-  }
+  if (volume(shape) == 0) return {};
+  const int width = element_bytes(input.type);
+  const auto bytes = std::make_shared<const std::vector<std::byte>>(
+      copy_strided(&input.contents.bytes[first * width], width, shape, strides));
   return {*bytes, bytes};
 }
 

@@ -5,6 +5,7 @@
 
 #include "model/operators/operands.h"
 #include "model/simplify/constants.h"
+#include "model/simplify/moves.h"
 
 namespace sluice {
 namespace {
@@ -26,6 +27,8 @@ bool is_plain(const Graph& graph, const Part& part) try {
   return false;
 }
 
+bool is_gone(const Part& part) { return part.inputs.empty() && part.outputs.empty(); }
+
 bool same_encoding(const Tensor& a, const Tensor& b) {
   return a.type == b.type && a.quantization == b.quantization && a.quantization.scales.size() <= 1;
 }
@@ -37,6 +40,19 @@ bool pads_with_least(const Tensor& tensor, float value) {
   if (value != 0 || zero_points.size() != 1) return false;
   return (tensor.type == DataType::int8 && zero_points[0] == -128) ||
          (tensor.type == DataType::uint8 && zero_points[0] == 0);
+}
+
+/// The window that reads `image` as this one reads the `padded` tensor around it, if there is any.
+std::optional<Window> widened(Window window, const Box& image, const Shape& padded) {
+  if (image[0].size() != padded[0] || image[3].size() != padded[3]) return std::nullopt;
+  for (int i = 0; i < 2; ++i) {
+    window.padding[i] += image[i + 1].begin;
+    window.padding[i + 2] += padded[i + 1] - image[i + 1].end;
+    // Kernels expect each window to reach the image.
+    const std::int64_t most = std::min((window.kernel[i] - 1) * window.dilation[i], operators::max_factor);
+    if (std::max(window.padding[i], window.padding[i + 2]) > most) return std::nullopt;
+  }
+  return window;
 }
 
 /// Takes the parts in order, and offers each to the rules. A rule may change the part, or those before it.
@@ -52,26 +68,29 @@ class Simplifier {
     }
     for (const TensorId id : graph_.inputs) facts_[id].pinned = true;
     for (const TensorId id : graph_.outputs) facts_[id].pinned = true;
-    for (const Part& part : graph_.parts) {
-      for (const TensorId id : part.inputs) ++facts_[id].reads;
-    }
   }
 
   Graph run() && {
+    std::vector<bool> plain;
+    for (const Part& part : graph_.parts) plain.push_back(is_plain(graph_, part));
+    shorten_moves(plain);
+    for (const Part& part : graph_.parts) {
+      for (const TensorId id : part.inputs) ++facts_[id].reads;
+    }
     std::vector<Part> parts = std::exchange(graph_.parts, {});
     graph_.parts.reserve(parts.size());
-    for (Part& part : parts) {
+    for (PartId index = 0; index < parts.size(); ++index) {
+      Part& part = parts[index];
       for (TensorId& id : part.inputs) id = facts_[id].same_as;
-      const bool plain = is_plain(graph_, part);
-      if (plain) {
-        if (fold_constant(part) || fold_activation(part) || split_into_slices(part)) continue;
-        merge_moves(part);
+      if (plain[index]) {
+        if (is_gone(part) || fold_constant(part) || fold_activation(part) || split_into_slices(part))
+          continue;
         fold_pad(part);
         if (drop_identity(part)) continue;
       }
-      add(std::move(part), plain);
+      add(std::move(part), plain[index]);
     }
-    std::erase_if(graph_.parts, [](const Part& part) { return part.inputs.empty() && part.outputs.empty(); });
+    std::erase_if(graph_.parts, [](const Part& part) { return is_gone(part) && part.scratch == 0; });
     drop_unused_tensors();
     return std::move(graph_);
   }
@@ -113,6 +132,20 @@ class Simplifier {
       ++facts_[part.inputs[0]].reads;
     }
     describe(graph_, part);
+  }
+
+  void shorten_moves(const std::vector<bool>& plain) {
+    std::vector<bool> movable(plain.size());
+    for (PartId id = 0; id < plain.size(); ++id) {
+      const Part& part = graph_.parts[id];
+      movable[id] = plain[id] && is_one_of(part.op.kind, {Op::reshape, Op::transpose, Op::slice}) &&
+                    !reads_state(part) && output(part).role == Role::activation &&
+                    same_encoding(input(part), output(part)) && part.op.activation == Activation{} &&
+                    volume(output(part).shape) > 0;
+    }
+    std::vector<bool> pinned;
+    for (const Facts& facts : facts_) pinned.push_back(facts.pinned);
+    moves::shorten(graph_, movable, pinned);
   }
 
   bool fold_constant(const Part& part) {
@@ -177,40 +210,48 @@ class Simplifier {
     return true;
   }
 
-  void merge_moves(Part& part) {
-    if (!is_one_of(part.op.kind, {Op::reshape, Op::transpose})) return;
-    Part* source = source_of(part);
-    if (source == nullptr || source->op.kind != part.op.kind || facts_[part.inputs[0]].reads != 1 ||
-        reads_state(*source) || !same_encoding(input(*source), input(part))) {
-      return;
-    }
-    if (part.op.kind == Op::transpose) {
-      for (int& axis : part.op.axes) axis = source->op.axes[axis];
-    }
-    bypass(part, *source);
+  /// The pad that makes this part's first input, if the part may read past it.
+  Part* pad_before(const Part& part) {
+    Part* pad = source_of(part);
+    const bool foldable = pad != nullptr && pad->op.kind == Op::pad && !reads_state(*pad) &&
+                          same_encoding(input(*pad), output(*pad)) && volume(input(*pad).shape) > 0;
+    return foldable ? pad : nullptr;
   }
 
   void fold_pad(Part& part) {
     if (!is_one_of(part.op.kind, {Op::conv2d, Op::depthwise_conv2d, Op::max_pool})) return;
-    Part* pad = source_of(part);
-    if (pad == nullptr || pad->op.kind != Op::pad || reads_state(*pad)) return;
-    const Tensor& plain = input(*pad);
-    const Tensor& padded = input(part);
-    if (!same_encoding(plain, padded) || plain.shape[0] != padded.shape[0] ||
-        plain.shape[3] != padded.shape[3] || volume(plain.shape) == 0) {
+    // A one-dimensional convolution is padded before it gets its fourth axis.
+    Part* reshape = source_of(part);
+    if (reshape != nullptr && (reshape->op.kind != Op::reshape || reshape->sharing != Sharing::view ||
+                               facts_[part.inputs[0]].reads != 1)) {
+      reshape = nullptr;
+    }
+    Part* pad = pad_before(reshape != nullptr ? *reshape : part);
+    if (pad == nullptr) return;
+    if (part.op.kind == Op::max_pool ? !pads_with_least(input(part), pad->op.alpha) : pad->op.alpha != 0)
       return;
+    const std::optional<Box> image = unpadded(*pad, input(part).shape);
+    const std::optional<Window> window =
+        image ? widened(part.op.window, *image, input(part).shape) : std::nullopt;
+    if (!window) return;
+    part.op.window = *window;
+    if (reshape == nullptr) return bypass(part, *pad);
+    graph_.tensors[part.inputs[0]].shape = shape_of(*image);
+    bypass(*reshape, *pad);
+    describe(graph_, part);
+  }
+
+  /// Where the pad's input lies in `padded`, if that differs from its output only in axes of one position.
+  std::optional<Box> unpadded(const Part& pad, const Shape& padded) const {
+    Box box = whole_box(padded);
+    int to = 0;
+    for (int axis = 0; axis < pad.op.begin.size(); ++axis) {
+      if (output(pad).shape[axis] == 1) continue;
+      while (padded[to] == 1) ++to;
+      if (padded[to] != output(pad).shape[axis]) return std::nullopt;
+      box[to++] = {pad.op.begin[axis], pad.op.begin[axis] + input(pad).shape[axis]};
     }
-    if (part.op.kind == Op::max_pool ? !pads_with_least(padded, pad->op.alpha) : pad->op.alpha != 0) return;
-    Window window = part.op.window;
-    for (int i = 0; i < 2; ++i) {
-      window.padding[i] += pad->op.begin[i + 1];
-      window.padding[i + 2] += padded.shape[i + 1] - plain.shape[i + 1] - pad->op.begin[i + 1];
-      // Kernels expect each window to reach the image.
-      const std::int64_t most = std::min((window.kernel[i] - 1) * window.dilation[i], operators::max_factor);
-      if (std::max(window.padding[i], window.padding[i + 2]) > most) return;
-    }
-    part.op.window = window;
-    bypass(part, *pad);
+    return box;
   }
 
   bool drop_identity(const Part& part) {

@@ -1,7 +1,11 @@
-// A damaged file gives a valid graph or an InputError. Any other exception fails the test.
+// A damaged file gives a valid graph or an InputError. Any other exception fails the test, such as the
+// std::bad_alloc of the cap on memory.
 
 #include <doctest/doctest.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include <fstream>
 #include <random>
 
 #include "sluice/files.h"
@@ -10,6 +14,34 @@
 
 namespace sluice {
 namespace {
+
+/// While it lives, the process may take 256 MiB more address space and 60 s more processor time. Sanitizers
+/// reserve their space ahead, and so are hardly bound by it.
+class Caps {
+ public:
+  Caps() {
+    rlim_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    if (pages > 0) lower(RLIMIT_AS, pages * sysconf(_SC_PAGESIZE) + (rlim_t{256} << 20));
+    lower(RLIMIT_CPU, std::clock() / CLOCKS_PER_SEC + 60);
+  }
+  Caps(const Caps&) = delete;
+  Caps& operator=(const Caps&) = delete;
+  ~Caps() {
+    for (const auto& [resource, limit] : before_) setrlimit(resource, &limit);
+  }
+
+ private:
+  void lower(int resource, rlim_t most) {
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    before_.emplace_back(resource, limit);
+    limit.rlim_cur = std::min(limit.rlim_cur, most);
+    setrlimit(resource, &limit);
+  }
+
+  std::vector<std::pair<int, rlimit>> before_;
+};
 
 bool reads(ModelFormat format, std::string bytes) {
   Model model;
@@ -22,7 +54,7 @@ bool reads(ModelFormat format, std::string bytes) {
   return true;
 }
 
-TEST_CASE("every truncation of a real model is refused") {
+TEST_CASE_FIXTURE(Caps, "every truncation of a real model is refused") {
   for (const auto& [format, name] : {std::pair(ModelFormat::tflite, "corpus/tflite/micro_speech.tflite"),
                                      {ModelFormat::part_graph, "graphs/micro_speech.json"}}) {
     const auto path = testing::shared_file(name);
@@ -34,7 +66,7 @@ TEST_CASE("every truncation of a real model is refused") {
   }
 }
 
-TEST_CASE("a thousand corruptions of each of several real models") {
+TEST_CASE_FIXTURE(Caps, "a thousand corruptions of each of several real models") {
   for (const char* name :
        {"micro_speech", "mlperf_kws", "mnist_lstm", "while_loop", "fastestdet_shufflenetv2"}) {
     const auto path = testing::shared_file("corpus/tflite/" + std::string(name) + ".tflite");
@@ -60,7 +92,7 @@ TEST_CASE("a thousand corruptions of each of several real models") {
   }
 }
 
-TEST_CASE("a thousand wrong numbers in each form of part graph") {
+TEST_CASE_FIXTURE(Caps, "a thousand wrong numbers in each form of part graph") {
   const char* const numbers[] = {"0",    "1",     "2", "7", "-1", "0.5", "1e9", "1099511627776",
                                  "9e18", "1e300", "[]"};
   for (const auto& path : {std::optional(testing::source_file("samples/mobilenet_v2.json")),
@@ -77,6 +109,17 @@ TEST_CASE("a thousand wrong numbers in each form of part graph") {
                     std::string(text).replace(at, size, numbers[seed % std::size(numbers)]));
     }
     CHECK((read > 0 && read < 1000));
+  }
+}
+
+TEST_CASE_FIXTURE(Caps, "a file past the limit is refused without being read") {
+  for (const auto& [name, limit] :
+       {std::pair("huge.tflite", max_file_bytes), {"huge.json", max_text_bytes}}) {
+    const auto path = std::filesystem::temp_directory_path() / (std::to_string(getpid()) + name);
+    write_file(path, "");
+    std::filesystem::resize_file(path, limit + 1);
+    CHECK_THROWS_WITH_AS(read_model(path), doctest::Contains("larger than the limit"), InputError);
+    std::filesystem::remove(path);
   }
 }
 

@@ -44,6 +44,55 @@ TEST_CASE("matrices become exact maps") {
   CHECK(read(file).graph.parts[0].propagators[0][0].axis == AxisMap::whole);
 }
 
+TEST_CASE("matrices propagate stripes as they do in TVM") {
+  const auto path = testing::shared_file("vectors/propagate.json");
+  if (!path) return;
+  const Json cases = Json::parse(read_text_file(*path))["cases"];
+  REQUIRE(!cases.empty());
+  for (const Json& example : cases) {
+    CAPTURE(example.dump());
+    const Json& stripe = example["stripe"];
+    const Json& expected = example["expect"];
+    const Json file{
+        {"tensors",
+         {{{"name", "x"}, {"shape", expected["extent"]}}, {{"name", "y"}, {"shape", stripe["extent"]}}}},
+        {"parts", {{{"name", "y"}, {"propagators", {example["propagator"]}}}}}};
+    const Graph graph = read(file).graph;
+    const auto needed = [&](const char* size, std::int64_t index) {
+      Box made;
+      for (int axis = 0; axis < stripe[size].size(); ++axis) {
+        const std::int64_t begin = index * stripe["strides"][axis].get<std::int64_t>();
+        made.push_back({begin, begin + stripe[size][axis].get<std::int64_t>()});
+      }
+      return graph.needed(graph.parts[0], 0, made);
+    };
+    const Box first = needed("shape", 0);
+    for (int axis = 0; axis < first.size(); ++axis) {
+      const int followed = graph.parts[0].propagators[0][axis].axis;
+      const auto of_output = [&](const char* key, int otherwise) {
+        return followed == AxisMap::whole ? otherwise : stripe[key][followed].get<int>();
+      };
+      CHECK(first[axis].size() == expected["shape"][axis]);
+      CHECK(needed("extent", 0)[axis].size() == expected["extent"][axis]);
+      CHECK(needed("shape", 1)[axis].begin - first[axis].begin == expected["strides"][axis]);
+      // TVM adds the output's offset without scaling it.
+      CHECK(first[axis].begin + of_output("offset", 0) == expected["offset"][axis]);
+      CHECK(of_output("stripes", 1) == expected["stripes"][axis]);
+      CHECK(of_output("order", 0) == expected["order"][axis]);
+    }
+  }
+}
+
+TEST_CASE("part graphs past the limits are refused") {
+  std::string many = R"({"tensors": [], "parts": [0)";
+  for (int i = 0; i < max_parts; ++i) many += ",0";
+  testing::check_refused(ModelFormat::part_graph, many + "]}", "parts: there are more than 1000000");
+  testing::check_refused(ModelFormat::part_graph,
+                         R"({"tensors": [{"name": "x", "shape": [1, 1, 1, 1, 1, 1, 1, 1]}], "parts": []})",
+                         "tensors[0].shape: there are more than 7 axes");
+  testing::check_refused(ModelFormat::part_graph, std::string(100'000, '['), "not valid JSON");
+}
+
 TEST_CASE("a faulty part graph is refused, with the place") {
   const auto refused = [](const char* pointer, const Json& value, std::string_view words) {
     Json file = spelled_out();

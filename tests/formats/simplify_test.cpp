@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "sluice/assemble.h"
@@ -84,6 +85,86 @@ TEST_CASE("moves that cancel go, and a split across channels becomes slices") {
   const Graph graph = net.finish({pieces[2], pieces[0]});
   CHECK(kinds(simplify(graph)) == "slice slice");
   CHECK(run_whole(simplify(graph)) == run_whole(graph));
+}
+
+TEST_CASE("a channel shuffle in NCHW becomes two slices") {
+  Builder net;
+  TensorId x = net.transpose(net.input("x", {1, 5, 3, 8}), {0, 3, 1, 2});
+  x = net.reshape(net.transpose(net.reshape(x, {4, 2, 15}), {1, 0, 2}), {2, 1, 4, 5, 3});
+  const auto half = [&](std::int64_t index) {
+    return net.transpose(net.slice(x, {index, 0, 0, 0, 0}, {1, 4, 5, 3}, {0, 1, 1, 1, 1}), {0, 2, 3, 1});
+  };
+  Graph graph = net.finish({half(0), half(1)});
+  const Graph simple = simplify(graph);
+  REQUIRE(kinds(simple) == "slice slice");
+  CHECK(simple.parts[1].op.begin == Shape{0, 0, 0, 1});
+  CHECK(simple.parts[1].op.step == Shape{1, 1, 1, 2});
+  CHECK(run_whole(simple) == run_whole(graph));
+  graph.tensors[x].kept = true;
+  CHECK(simplify(graph).parts.size() == graph.parts.size());
+}
+
+TensorId random_move(Builder& net, TensorId x, std::mt19937& random) {
+  const Shape from = net.shape(x);
+  const auto below = [&](std::int64_t n) { return static_cast<std::int64_t>(random() % n); };
+  const std::int64_t kind = below(4);
+  if (kind == 0) {
+    PerAxis<int> order(from.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin(), order.end(), random);
+    return net.transpose(x, order);
+  }
+  Shape shape;
+  if (kind == 1 && !from.empty()) {
+    Shape begin(from.size(), 0);
+    Shape step(from.size(), 1);
+    const std::int64_t cut = below(std::ssize(from));
+    begin[cut] = below(from[cut]);
+    step[cut] = below(4) - 1;
+    shape = from;
+    if (step[cut] == 0) shape.erase(shape.begin() + cut);
+    if (step[cut] != 0)
+      shape[cut] = step[cut] < 0 ? begin[cut] + 1 : ceil_div(from[cut] - begin[cut], step[cut]);
+    return net.slice(x, begin, shape, step);
+  }
+  std::int64_t left = volume(from);
+  for (std::int64_t axes = below(4); axes > 0; --axes)
+    left /= shape.emplace_back(std::gcd(left, 1 + below(6)));
+  shape.push_back(left);
+  return net.reshape(x, shape);
+}
+
+TEST_CASE("random trees of moves give the same bits in fewer parts") {
+  std::int64_t saved = 0;
+  for (int seed = 0; seed < 4000; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    Builder net;
+    std::vector<TensorId> tips{net.input("x", seed % 2 == 0 ? Shape{1, 4, 6, 4} : Shape{3, 2, 1, 12})};
+    for (int i = 0; i < 6; ++i) {
+      const TensorId from = tips[random() % tips.size()];
+      if (random() % 5 == 0) tips.push_back(random_move(net, from, random));
+      *std::ranges::find(tips, from) = random_move(net, from, random);
+    }
+    const Graph graph = net.finish(tips);
+    const Graph simple = simplify(graph);
+    REQUIRE(run_whole(simple) == run_whole(graph));
+    saved += std::ssize(graph.parts) - std::ssize(simple.parts);
+  }
+  CHECK(saved > 8000);
+}
+
+TEST_CASE("the pad of a one-dimensional convolution folds through its new axis") {
+  const auto pooled = [](const Shape& image) {
+    Builder net;
+    const TensorId x = net.input("x", {1, 10, 2}, DataType::int8, {{0.1F}, {-128}});
+    const Graph graph =
+        net.finish({net.max_pool(net.reshape(net.pad(x, {0, 2, 0}, {0, 0, 0}), image), {{1, 3}})});
+    CHECK(run_whole(simplify(graph)) == run_whole(graph));
+    return kinds(simplify(graph));
+  };
+  CHECK(pooled({1, 1, 12, 2}) == "reshape max_pool");
+  CHECK(pooled({1, 2, 6, 2}) == "pad reshape max_pool");
 }
 
 TEST_CASE("dequantized and transposed weights become constants") {

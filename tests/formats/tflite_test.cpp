@@ -1,3 +1,7 @@
+#include <cstring>
+
+#include "sluice/plan.h"
+#include "sluice/run.h"
 #include "tests/formats/complaint.h"
 #include "tests/formats/tflite_writer.h"
 #include "tests/support/shared_files.h"
@@ -40,11 +44,11 @@ TEST_CASE("huge shapes are exact or refused") {
   const auto of_shape = [](const std::vector<int>& shape) {
     TfliteWriter file;
     const int x = file.tensor(shape);
-    return file.finish({x}, {file.add(GELU, {x}, {file.tensor(shape)})});
+    return file.finish({x}, {file.add(SIN, {x}, {file.tensor(shape)})});
   };
   const Model model = read(of_shape({65536, 65536}));
   CHECK(volume(output_shape(model)) == std::int64_t{1} << 32);
-  CHECK(model.graph.parts[0].op.name == "GELU");
+  CHECK(model.graph.parts[0].op.name == "SIN");
   CHECK(model.graph.parts[0].stripeable());
   check_refused(of_shape({1 << 30, 1 << 30, 1 << 30}), "tensor 't0': the shape");
   check_refused(of_shape({4, -3}), "negative");
@@ -103,24 +107,6 @@ TEST_CASE("an unknown operator runs whole, at the file's shapes only") {
   check_refused(of_signature({-1, 3}), "not known until it runs");
 }
 
-TEST_CASE("strided slices follow Python") {
-  const auto sliced = [](int begin, int end, int step, int end_mask = 0, int shrink_mask = 0) {
-    TfliteWriter file;
-    const int x = file.tensor({10, 2});
-    const int y = file.add(
-        STRIDED_SLICE, {x, file.integers({begin}), file.integers({end}), file.integers({step})},
-        {file.tensor({})}, tflite::CreateStridedSliceOptions(file.out, 0, end_mask, 0, 0, shrink_mask));
-    const Model model = read(file.finish({x}, {y}));
-    return std::to_string(model.graph.parts[0].op.begin[0]) + ": " + to_string(output_shape(model));
-  };
-  CHECK(sliced(1, 99, 4) == "1: 3x2");
-  CHECK(sliced(-3, -1, 1) == "7: 2x2");
-  CHECK(sliced(-1, 0, -3) == "9: 3x2");
-  CHECK(sliced(-1, 0, -3, 1) == "9: 4x2");
-  CHECK(sliced(5, 2, 1) == "5: 0x2");
-  CHECK(sliced(-1, 0, 1, 0, 1) == "9: 2");
-}
-
 TEST_CASE("the subgraphs that an operator calls are its scratch") {
   const auto calling = [](int body) {
     TfliteWriter file;
@@ -139,23 +125,86 @@ TEST_CASE("the subgraphs that an operator calls are its scratch") {
   check_refused(calling(3), "there is no subgraph 3");
 }
 
-TEST_CASE("handles with one name are one state tensor") {
+int handle(TfliteWriter& file, const char* name) {
+  return file.add(VAR_HANDLE, {}, {file.tensor({}, {}, TensorType::RESOURCE)},
+                  tflite::CreateVarHandleOptionsDirect(file.out, "", name));
+}
+
+Schedule least_memory(const Graph& graph) {
+  return plan(graph, {.regions = {{"memory"}}, .alignment = 4}).schedule(0);
+}
+
+TEST_CASE("a variable is one state tensor, which starts as the model's initialiser leaves it") {
   TfliteWriter file;
-  const auto handle = [&] {
-    return file.add(VAR_HANDLE, {}, {file.tensor({}, {}, TensorType::RESOURCE)},
-                    tflite::CreateVarHandleOptionsDirect(file.out, "", "history"));
-  };
-  const int x = file.tensor({1, 8});
-  const int before = file.add(READ_VARIABLE, {handle()}, {file.tensor({1, 8})});
-  const int y = file.add(ADD, {x, before}, {file.tensor({1, 8})});
-  file.add(ASSIGN_VARIABLE, {handle(), y}, {});
-  const Graph graph = read(file.finish({x}, {y})).graph;
-  REQUIRE(graph.parts.size() == 3);
-  CHECK(graph.parts[0].inputs[0] == graph.parts[2].inputs[0]);
-  const Tensor& state = graph.tensors[graph.parts[0].inputs[0]];
+  const int x = file.tensor({2});
+  file.add(CALL_ONCE, {}, {}, tflite::CreateCallOnceOptions(file.out, 1));
+  const int before = file.add(READ_VARIABLE, {handle(file, "total")}, {file.tensor({2})});
+  const int y = file.add(ADD, {x, before}, {file.tensor({2})});
+  file.add(ASSIGN_VARIABLE, {handle(file, "total"), y}, {});
+  file.end_subgraph({x}, {y});
+  file.add(ASSIGN_VARIABLE,
+           {handle(file, "total"), file.constant({2}, TensorType::FLOAT32, std::vector{10.0F, 20.0F})}, {});
+  const std::string bytes = file.finish({}, {});
+
+  const Model model = read(bytes);
+  CHECK(model.notes.empty());
+  Executor executor(least_memory(model.graph));
+  const float step[] = {1, 2};
+  const auto step_bytes = std::as_bytes(std::span(step));
+  const std::vector<Array> inputs{{DataType::float32, {2}, {step_bytes.begin(), step_bytes.end()}}};
+  executor.run(inputs);
+  std::array<float, 2> total{};
+  std::memcpy(total.data(), executor.run(inputs)[0].bytes.data(), sizeof total);
+  CHECK(total == std::array{12.0F, 24.0F});
+
+  // As the file has it, the initialiser touches the state, so that it stays first.
+  const Graph raw = read(bytes, {.simplify = false}).graph;
+  REQUIRE(raw.parts.size() == 4);
+  CHECK(raw.parts[0].inputs == raw.parts[1].inputs);
+  CHECK(least_memory(raw).plans[0].stages[0].part == 0);
+}
+
+TEST_CASE("a variable that only a callee names is still state") {
+  TfliteWriter file;
+  int x = file.tensor({4});
+  file.end_subgraph({x}, {file.add(CALL, {x}, {file.tensor({4})}, tflite::CreateCallOptions(file.out, 1))});
+  x = file.tensor({4});
+  file.add(ASSIGN_VARIABLE, {handle(file, "log"), file.zeros({100})}, {});
+  const Graph graph = read(file.finish({x}, {x})).graph;
+  const Tensor& state = graph.tensors[graph.parts[0].inputs.back()];
   CHECK(state.role == Role::state);
-  CHECK(state.shape == Shape{1, 8});
-  CHECK(state.type == DataType::float32);
+  CHECK(state.shape == Shape{100});
+}
+
+TEST_CASE("a composite is read as the operators that it stands for") {
+  const auto calling = [](int body) {
+    TfliteWriter file;
+    int x = file.tensor({8, 4});
+    file.end_subgraph({x}, {file.add_composite(1, {file.add_composite(body, {x}, {file.tensor({8, 4})})},
+                                               {file.tensor({8, 4})})});
+    x = file.tensor({8, 4});
+    return file.finish(
+        {x}, {file.add(MUL, {x, file.add(LOGISTIC, {x}, {file.tensor({8, 4})})}, {file.tensor({8, 4})})});
+  };
+  const Model model = read(calling(1), {.shapes = {{"t0", {50, 4}}}});
+  CHECK(model.notes.empty());
+  CHECK(output_shape(model) == Shape{50, 4});
+  REQUIRE(model.graph.parts.size() == 4);
+  CHECK(model.graph.parts[3].inputs[0] == model.graph.parts[1].outputs[0]);
+  CHECK(model.graph.parts[3].host_id == 1);
+  CHECK(read(calling(1), {.simplify = false}).graph.parts[1].scratch == 3 * 128);
+  check_refused(calling(0), "in a cycle");
+}
+
+TEST_CASE("a small file cannot unfold into a huge graph") {
+  TfliteWriter file;
+  for (int callee = 1; callee < 30; ++callee) {
+    const int x = file.tensor({4});
+    file.end_subgraph({x}, {file.add_composite(callee, {file.add_composite(callee, {x}, {file.tensor({4})})},
+                                               {file.tensor({4})})});
+  }
+  const int x = file.tensor({4});
+  check_refused(file.finish({x}, {file.add(NEG, {x}, {file.tensor({4})})}), "far beyond its size");
 }
 
 TEST_CASE("contents may lie after the flatbuffer, and old biases name axis 3") {
@@ -202,6 +251,7 @@ TEST_CASE("every corpus model reads, and convolutional ones have no opaque part"
   }
   CHECK(read_model(*folder / "blazeface_fp16.tflite").graph.parts.size() == 73);
   CHECK(read_model(*folder / "mcunet_320kb_imagenet.tflite").graph.parts.size() == 68);
+  CHECK(read_model(*folder / "fastestdet_shufflenetv2.tflite").graph.parts.size() == 140);
   const Graph lstm = read_model(*folder / "mnist_lstm.tflite").graph;
   CHECK(std::count_if(lstm.tensors.begin(), lstm.tensors.end(),
                       [](const Tensor& tensor) { return tensor.role == Role::state; }) == 2);

@@ -38,11 +38,16 @@ class TfliteWriter {
     return tensor(shape, {}, tflite::TensorType::FLOAT32, buffer(std::vector<std::uint8_t>(bytes)));
   }
 
-  int integers(const Ints& values) {
+  template <class T>
+  int constant(const Ints& shape, tflite::TensorType type, const std::vector<T>& values) {
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
-    return tensor({static_cast<int>(values.size())}, {}, tflite::TensorType::INT32,
-                  buffer({bytes, bytes + sizeof(int) * values.size()}));
+    return tensor(shape, {}, type, buffer({bytes, bytes + sizeof(T) * values.size()}));
   }
+
+  int integers(const Ints& values) {
+    return constant({static_cast<int>(values.size())}, tflite::TensorType::INT32, values);
+  }
+  int scalar(int value) { return constant({}, tflite::TensorType::INT32, Ints{value}); }
 
   /// Gives the first output.
   template <class Table = void>
@@ -55,6 +60,23 @@ class TfliteWriter {
                                                       tflite::OptionsTraits<Table>::enum_value,
                                                       options.Union()));
     return outputs.empty() ? -1 : outputs[0];
+  }
+
+  int add_custom(const char* name, const Ints& inputs, const Ints& outputs,
+                 const std::vector<std::uint8_t>& options) {
+    codes_.push_back(tflite::CreateOperatorCodeDirect(out, 0, name, 1, tflite::BuiltinOperator::CUSTOM));
+    operators_.push_back(
+        tflite::CreateOperatorDirect(out, codes_.size() - 1, &inputs, &outputs, {}, 0, &options));
+    return outputs[0];
+  }
+
+  int add_composite(int subgraph, const Ints& inputs, const Ints& outputs) {
+    codes_.push_back(
+        tflite::CreateOperatorCode(out, 127, 0, 1, tflite::BuiltinOperator::STABLEHLO_COMPOSITE));
+    operators_.push_back(tflite::CreateOperatorDirect(
+        out, codes_.size() - 1, &inputs, &outputs, {}, 0, nullptr, 0, nullptr, nullptr, 0, 0,
+        tflite::MoreOptions::CompositeOptions, tflite::CreateCompositeOptions(out, 0, subgraph).Union()));
+    return outputs[0];
   }
 
   void end_subgraph(const Ints& inputs, const Ints& outputs) {

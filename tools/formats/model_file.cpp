@@ -59,7 +59,7 @@ void note_whole_parts(Model& model) {
   for (const auto& [name, count] : counts)
     names.push_back(count > 1 ? fmt::format("{} x{}", name, count) : name);
   if (!names.empty())
-    model.notes.push_back("operators that Sluice does not know run whole: " + listed(names));
+    model.notes.push_back("operators that Sluice cannot stripe run whole: " + listed(names));
 }
 
 ModelReader open_format(ModelFormat format, std::string bytes, const std::string& source) {

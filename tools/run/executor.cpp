@@ -136,6 +136,7 @@ class Executor::Machine {
   void clear(TensorId id) {
     const Tensor& tensor = graph_.tensors[id];
     const Placed state = home(id);
+    if (!tensor.contents.bytes.empty()) return copy_whole(dense(tensor, tensor.contents.bytes.data()), state);
     Memory zeros(plain_bytes(tensor));
     for (std::size_t i = 0; i < zeros.size() && state.layout.zero_point != 0; i += state.layout.bytes) {
       std::memcpy(&zeros[i], &state.layout.zero_point, state.layout.bytes);

@@ -12,7 +12,8 @@ struct SimplifyOptions {
 /// Rewrites a valid graph into one that gives the same bits and can need less memory:
 ///
 /// - A part that reads only constants becomes a constant.
-/// - A part that changes nothing goes, and a run of reshapes or of transposes becomes one.
+/// - A part that changes nothing goes, and a run of reshapes, transposes and slices becomes one if one will
+/// do.
 /// - A pad becomes the padding of the windows that read it.
 /// - A clamp becomes the activation of the part before it.
 /// - A split that is not a view becomes slices, which can be striped.

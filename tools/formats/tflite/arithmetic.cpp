@@ -7,7 +7,6 @@ namespace sluice::tflite {
 namespace {
 
 using enum BuiltinOperator;
-using Translated = std::optional<Translation>;
 
 template <class Table>
 const Table& required(const Table* options) {
@@ -72,6 +71,30 @@ Translated transposed_convolution(const Call& call) {
                          options.activation());
 }
 
+/// The volume is NDHWC, and the weights are [KD, KH, KW, I, O].
+Translated convolution_3d(const Call& call) {
+  const Conv3DOptions& options = required(call.source.options_as_Conv3DOptions());
+  if (call.rank(0) != 5 || call.rank(1) != 5) return std::nullopt;
+  const std::int64_t strides[] = {options.stride_d(), options.stride_h(), options.stride_w()};
+  const std::int64_t dilations[] = {options.dilation_d(), options.dilation_h(), options.dilation_w()};
+  Shape shape = call.shape(0);
+  shape[4] = call.shape(1)[4];
+  Propagator image(5);
+  image[0] = {0};
+  for (int i = 0; i < 3; ++i) {
+    Window window =
+        same_padding({{call.shape(1)[i], 1}, {strides[i], 1}, {dilations[i], 1}}, {1, shape[i + 1], 1, 1});
+    if (options.padding() != Padding::SAME) window.padding = {};
+    const AxisMap map = AxisMap::window(i + 1, window.kernel[0], strides[i], dilations[i], window.padding[0]);
+    shape[i + 1] = steps_between(map.last, shape[i + 1] + window.padding[2], strides[i]);
+    image[i + 1] = map;
+  }
+  Translation result{
+      .inputs = with_bias(call, 0, 1, 2), .shapes = {shape}, .propagators = {image, {{}, {}, {}, {}, {4}}}};
+  if (result.inputs.size() > 2) result.propagators.emplace_back(call.rank(2));
+  return result;
+}
+
 Translation pool(const Call& call, Op kind) {
   const Pool2DOptions& options = required(call.source.options_as_Pool2DOptions());
   const Window window = window_of(options, options.filter_h(), options.filter_w(), call.shape(0));
@@ -125,6 +148,36 @@ Translation over_last_axis(const Call& call, Op kind) {
   return result;
 }
 
+Translated running_sum(const Call& call) {
+  const std::optional<Integers> axis = call.integers(1, 1);
+  if (!axis) return std::nullopt;
+  return Translation{
+      .op = {.axes = {checked_axis((*axis)[0], call.rank(0))}}, .inputs = {call.id(0)}, .like = Op::softmax};
+}
+
+/// The recurrent layers run whole, with the scratch that TensorFlow Lite Micro's kernels ask for.
+Translated sequence_lstm(const Call& call) {
+  constexpr int output_state = 18;
+  constexpr int cell_state = 19;
+  constexpr int gates = 4;
+  if (!call.has(output_state) || !call.has(cell_state) || call.rank(0) != 3 || call.rank(output_state) != 2) {
+    return std::nullopt;
+  }
+  const sluice::Tensor& cell = call.tensor(cell_state);
+  return Translation{.inputs = call.given_inputs(),
+                     .shapes = {Shape{call.shape(0)[0], call.shape(0)[1], call.shape(output_state)[1]}},
+                     .scratch = gates * volume(cell.shape) * element_bytes(cell.type)};
+}
+
+Translated svdf(const Call& call) {
+  const Shape& output = call.graph.tensors[call.outputs[0]].shape;
+  if (call.rank(0) != 2 || call.rank(1) != 2 || output.size() != 2) return std::nullopt;
+  const Shape shape{call.shape(0)[0], output[1]};
+  return Translation{.inputs = call.given_inputs(),
+                     .shapes = {shape},
+                     .scratch = volume({shape[0], call.shape(1)[0] + shape[1], sizeof(std::int32_t)})};
+}
+
 Translated reduction(const Call& call, Op kind) {
   const std::optional<Integers> axes = call.integers(1);
   if (!axes) return std::nullopt;
@@ -174,6 +227,7 @@ constexpr Plain plain_operators[] = {{RELU, Op::clamp, relu},
                                      {LOGISTIC, Op::logistic},
                                      {TANH, Op::tanh},
                                      {EXP, Op::exp},
+                                     {LOG, Op::log},
                                      {SQRT, Op::sqrt},
                                      {RSQRT, Op::rsqrt},
                                      {NEG, Op::neg},
@@ -181,10 +235,10 @@ constexpr Plain plain_operators[] = {{RELU, Op::clamp, relu},
 
 /// The elementwise operators whose arithmetic Sluice lacks.
 constexpr BuiltinOperator other_elementwise[] = {
-    ADD_N,      ATAN2,       BITWISE_XOR, CEIL,        COMPLEX_ABS, COS,        ELU,           EQUAL,
-    FAKE_QUANT, FLOOR,       FLOOR_DIV,   FLOOR_MOD,   GELU,        GREATER,    GREATER_EQUAL, IMAG,
-    LESS,       LESS_EQUAL,  LOG,         LOGICAL_AND, LOGICAL_NOT, LOGICAL_OR, NOT_EQUAL,     POW,
-    REAL,       RIGHT_SHIFT, ROUND,       SELECT_V2,   SIGN,        SIN,        ZEROS_LIKE};
+    ADD_N,      ATAN2,       BITWISE_XOR, CEIL,        COMPLEX_ABS, COS,           EQUAL,
+    FAKE_QUANT, FLOOR,       FLOOR_DIV,   FLOOR_MOD,   GREATER,     GREATER_EQUAL, IMAG,
+    LESS,       LESS_EQUAL,  LOGICAL_AND, LOGICAL_NOT, LOGICAL_OR,  NOT_EQUAL,     POW,
+    REAL,       RIGHT_SHIFT, ROUND,       SELECT_V2,   SIGN,        SIN,           ZEROS_LIKE};
 
 Translated translate_elementwise(const Call& call) {
   for (const Plain& plain : plain_operators) {
@@ -215,6 +269,13 @@ Translated translate_elementwise(const Call& call) {
     case LEAKY_RELU:
       return unary(call, {.kind = Op::leaky_relu,
                           .alpha = required(call.source.options_as_LeakyReluOptions()).alpha()});
+    case ELU:
+      return unary(call, {.kind = Op::elu, .alpha = 1});
+    case GELU: {
+      const GeluOptions* options = call.source.options_as_GeluOptions();
+      return unary(call,
+                   {.kind = Op::gelu, .alpha = options != nullptr && options->approximate() ? 1.0F : 0});
+    }
     case SELECT:  // A shorter condition picks along the first axis, which is not broadcasting.
       return call.rank(0) == call.rank(1) ? Translated(any_elementwise(call)) : std::nullopt;
     default:
@@ -224,8 +285,11 @@ Translated translate_elementwise(const Call& call) {
 
 }  // namespace
 
-std::optional<Translation> translate(const Call& call) {
+Translated translate(const Call& call, std::string_view name) {
+  if (call.outputs.empty()) return std::nullopt;
   switch (call.code) {
+    case CUSTOM:
+      return translate_custom(call, name);
     case CONV_2D:
       return convolution(call, Op::conv2d, required(call.source.options_as_Conv2DOptions()));
     case DEPTHWISE_CONV_2D:
@@ -233,6 +297,8 @@ std::optional<Translation> translate(const Call& call) {
                          required(call.source.options_as_DepthwiseConv2DOptions()));
     case TRANSPOSE_CONV:
       return transposed_convolution(call);
+    case CONV_3D:
+      return convolution_3d(call);
     case AVERAGE_POOL_2D:
       return pool(call, Op::average_pool);
     case MAX_POOL_2D:
@@ -249,6 +315,12 @@ std::optional<Translation> translate(const Call& call) {
     case L2_NORMALIZATION:
     case LOCAL_RESPONSE_NORMALIZATION:
       return over_last_axis(call, Op::opaque);
+    case CUMSUM:
+      return running_sum(call);
+    case UNIDIRECTIONAL_SEQUENCE_LSTM:
+      return sequence_lstm(call);
+    case SVDF:
+      return svdf(call);
     case MEAN:
       return reduction(call, Op::mean);
     case SUM:

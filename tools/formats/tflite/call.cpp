@@ -5,8 +5,6 @@
 namespace sluice::tflite {
 namespace {
 
-constexpr std::int64_t most_integers = 1024;
-
 bool holds_integers(const sluice::Tensor& tensor) {
   return (tensor.type == DataType::int32 || tensor.type == DataType::int64) &&
          tensor.quantization.scales.empty() && volume(tensor.shape) <= most_integers;
@@ -82,6 +80,12 @@ TensorId Call::id(int input) const {
   return inputs[input];
 }
 
+std::vector<TensorId> Call::given_inputs() const {
+  std::vector<TensorId> given = inputs;
+  std::erase(given, -1);
+  return given;
+}
+
 std::optional<Integers> Call::integers(int input) const { return values_of(tensor(input)); }
 
 std::optional<Integers> Call::integers(int input, int count) const {
@@ -97,7 +101,7 @@ std::optional<Integers> evaluate(const Call& call, const Translation& translatio
   const sluice::Tensor& output = call.graph.tensors[call.outputs[0]];
   if (!holds_integers(output) || output.shape.size() > 1 || output.role != Role::activation)
     return std::nullopt;
-  if (call.code == BuiltinOperator::SHAPE) return Integers(call.shape(0).begin(), call.shape(0).end());
+  if (translation.values) return translation.values;
   std::vector<Integers> lists;
   for (const TensorId id : translation.inputs) {
     std::optional<Integers> list = values_of(call.graph.tensors[id]);
@@ -111,6 +115,16 @@ std::optional<Integers> evaluate(const Call& call, const Translation& translatio
 int checked_axis(std::int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) throw InputError("there is no axis ", axis, " in ", rank, " axes");
   return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Shape with_axis(const Shape& shape, int axis, std::int64_t extent) {
+  Integers extents(shape.begin(), shape.end());
+  extents.insert(extents.begin() + axis, extent);
+  return to_shape(extents);
+}
+
+Translation reshape_to(const Call& call, const Shape& shape) {
+  return {{.kind = Op::reshape}, {call.id(0)}, std::vector<Shape>{shape}};
 }
 
 Shape to_shape(const Integers& extents) {

@@ -12,6 +12,9 @@ class Callees {
   /// What the operator's callees need when each runs unstriped, in its own order. 0 if it calls none.
   Bytes memory(const Operator& op, int depth = 0);
 
+  /// Whether any operator that was asked about leads to this subgraph.
+  bool is_called(int index) const { return peaks_[index] != unknown; }
+
  private:
   static constexpr Bytes unknown = -1;
 

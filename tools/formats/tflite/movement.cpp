@@ -1,7 +1,6 @@
 // Translates the operators that only move elements.
 
 #include <cstring>
-#include <numeric>
 
 #include "sluice/describe.h"
 #include "tools/formats/tflite/call.h"
@@ -10,27 +9,8 @@ namespace sluice::tflite {
 namespace {
 
 using enum BuiltinOperator;
-using Translated = std::optional<Translation>;
 
-Translation reshape_to(const Call& call, const Shape& shape) {
-  return {{.kind = Op::reshape}, {call.id(0)}, std::vector<Shape>{shape}};
-}
-
-Shape with_axis(const Shape& shape, int axis, std::int64_t extent) {
-  Integers extents(shape.begin(), shape.end());
-  extents.insert(extents.begin() + axis, extent);
-  return to_shape(extents);
-}
-
-/// Replaces a -1 among the sizes by what `rest` makes of the others.
-template <class Rest>
-void fill_in(Integers& sizes, Rest rest) {
-  const auto open = std::find(sizes.begin(), sizes.end(), -1);
-  if (open == sizes.end()) return;
-  Integers others(sizes.begin(), open);
-  others.insert(others.end(), open + 1, sizes.end());
-  *open = rest(others);
-}
+constexpr std::int64_t max_block = 1024;
 
 Translation reshape(const Call& call) {
   const ReshapeOptions* options = call.source.options_as_ReshapeOptions();
@@ -43,9 +23,10 @@ Translation reshape(const Call& call) {
     if (*extents == Integers{0}) extents->clear();  // How old converters wrote a scalar.
   }
   if (!extents) return reshape_to(call, call.graph.tensors[call.outputs[0]].shape);
-  fill_in(*extents, [&](const Integers& others) {
-    return volume(call.shape(0)) / std::max<std::int64_t>(volume(to_shape(others)), 1);
-  });
+  if (const auto open = std::ranges::find(*extents, -1); open != extents->end()) {
+    *open = 1;
+    *open = volume(call.shape(0)) / std::max<std::int64_t>(volume(to_shape(*extents)), 1);
+  }
   return reshape_to(call, to_shape(*extents));
 }
 
@@ -116,93 +97,25 @@ Translated concat(const Call& call) {
   return result;
 }
 
+/// Reads an input of this rank for an output that has one more axis.
+Propagator around_new_axis(int rank, int axis) {
+  Propagator propagator;
+  for (int i = 0; i < rank; ++i) propagator.push_back({i < axis ? i : i + 1});
+  return propagator;
+}
+
 Translation pack(const Call& call) {
   const PackOptions* options = call.source.options_as_PackOptions();
   const int axis = checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0) + 1);
   const Shape shape = with_axis(call.shape(0), axis, std::ssize(call.inputs));
   if (call.inputs.size() == 1) return reshape_to(call, shape);
-  Propagator propagator;
-  for (int i = 0; i < call.rank(0); ++i) propagator.push_back({i < axis ? i : i + 1});
   Translation result{.shapes = {shape}};
   for (int i = 0; i < call.inputs.size(); ++i) {
     if (call.shape(i) != call.shape(0)) throw InputError("its inputs differ in shape");
     result.inputs.push_back(call.id(i));
-    result.propagators.push_back(propagator);
+    result.propagators.push_back(around_new_axis(call.rank(0), axis));
   }
   return result;
-}
-
-Translation unpack(const Call& call) {
-  const UnpackOptions* options = call.source.options_as_UnpackOptions();
-  Shape shape = call.shape(0);
-  shape.erase(shape.begin() + checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0)));
-  if (call.outputs.size() == 1) return reshape_to(call, shape);
-  return {.inputs = {call.id(0)}, .shapes = std::vector(call.outputs.size(), shape)};
-}
-
-Translated split(const Call& call) {
-  const int count = static_cast<int>(call.outputs.size());
-  const int input = call.code == SPLIT ? 1 : 0;
-  const std::optional<Integers> named = call.integers(call.code == SPLIT ? 0 : 2, 1);
-  if (!named) return std::nullopt;
-  const int axis = checked_axis((*named)[0], call.rank(input));
-  const std::int64_t extent = call.shape(input)[axis];
-  std::optional<Integers> sizes =
-      call.code == SPLIT ? Integers(count, extent / count) : call.integers(1, count);
-  if (!sizes) return std::nullopt;
-  fill_in(*sizes, [&](const Integers& others) { return extent - std::reduce(others.begin(), others.end()); });
-  Translation result{{.kind = Op::split, .axes = {axis}}, {call.id(input)}};
-  for (const std::int64_t size : *sizes) result.shapes.emplace_back(call.shape(input))[axis] = size;
-  return result;
-}
-
-Translated slice(const Call& call) {
-  const std::optional<Integers> begin = call.integers(1, call.rank(0));
-  const std::optional<Integers> size = call.integers(2, call.rank(0));
-  if (!begin || !size) return std::nullopt;
-  Shape shape = to_shape(*size);
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == -1) shape[axis] = call.shape(0)[axis] - (*begin)[axis];
-  }
-  return Translation{
-      {.kind = Op::slice, .begin = to_shape(*begin), .step = Shape(shape.size(), 1)}, {call.id(0)}, {shape}};
-}
-
-Translated strided_slice(const Call& call) {
-  const StridedSliceOptions* options = call.source.options_as_StridedSliceOptions();
-  const int given = static_cast<int>(std::min<std::int64_t>(volume(call.shape(1)), call.rank(0)));
-  if (options == nullptr || options->ellipsis_mask() != 0 || options->new_axis_mask() != 0)
-    return std::nullopt;
-  const std::optional<Integers> begins = call.integers(1, given);
-  const std::optional<Integers> ends = call.integers(2, given);
-  const std::optional<Integers> steps = call.integers(3, given);
-  if (!begins || !ends || !steps) return std::nullopt;
-  sluice::Operator op{.kind = Op::slice};
-  Shape shape;
-  for (int axis = 0; axis < call.rank(0); ++axis) {
-    const auto masked = [&](int mask) { return (mask >> axis & 1) != 0; };
-    const std::int64_t extent = call.shape(0)[axis];
-    const std::int64_t step = axis < given ? (*steps)[axis] : 1;
-    if (step == 0) throw InputError("its stride on axis ", axis, " is 0");
-    // As in Python: negative positions count from the end, and a backward slice may stop before 0.
-    const std::int64_t first = step > 0 ? 0 : extent - 1;
-    const std::int64_t past = step > 0 ? extent : -1;
-    const auto placed = [&](std::int64_t at) {
-      return std::clamp(at < 0 ? at + extent : at, std::min(first, past), std::max(first, past));
-    };
-    const std::int64_t begin =
-        axis >= given || masked(options->begin_mask()) ? first : placed((*begins)[axis]);
-    const std::int64_t end = axis >= given || masked(options->end_mask())
-                                 ? past
-                                 : placed((*ends)[axis] + (options->offset() ? begin : 0));
-    const bool dropped = masked(options->shrink_axis_mask());
-    op.begin.push_back(std::max<std::int64_t>(begin, 0));
-    op.step.push_back(dropped ? 0 : step);
-    if (!dropped)
-      shape.push_back(
-          std::max<std::int64_t>(ceil_div(step > 0 ? end - begin : begin - end, std::abs(step)), 0));
-  }
-  return Translation{op, {call.id(0)}, {shape}};
 }
 
 Translated transpose(const Call& call) {
@@ -213,35 +126,11 @@ Translated transpose(const Call& call) {
   return result;
 }
 
-Translated gather(const Call& call) {
-  const GatherOptions* options = call.source.options_as_GatherOptions();
-  if (options != nullptr && options->batch_dims() != 0) return std::nullopt;
-  const int axis = checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0));
-  return Translation{{.kind = Op::gather, .axes = {axis}}, {call.id(0), call.id(1)}};
-}
-
-/// The last axis of the indices picks among the table's first axes.
-Translated gather_nd(const Call& call) {
-  const Shape& table = call.shape(0);
-  const Shape& indices = call.shape(1);
-  if (indices.empty() || indices.back() > table.size()) throw InputError("its indices do not suit its table");
-  Integers extents(indices.begin(), indices.end() - 1);
-  Propagator rows(table.size());
-  for (std::int64_t axis = indices.back(); axis < table.size(); ++axis) {
-    rows[axis] = {static_cast<int>(extents.size())};
-    extents.push_back(table[axis]);
-  }
-  Propagator picks = identity_propagator(call.rank(1));
-  picks.back() = {};
-  return Translation{
-      .inputs = {call.id(0), call.id(1)}, .shapes = {to_shape(extents)}, .propagators = {rows, picks}};
-}
-
 template <class Table>
 Translated move_blocks(const Call& call, const Table* options) {
   const std::int64_t block = options == nullptr ? 0 : options->block_size();
   const Shape& image = call.shape(0);
-  if (block < 1 || block > 1024 || image.size() != 4) return std::nullopt;
+  if (block < 1 || block > max_block || image.size() != 4) return std::nullopt;
   const bool spread = call.code == DEPTH_TO_SPACE;
   const auto along = [&](int axis) {
     return spread ? AxisMap{axis, 1, block} : AxisMap::window(axis, block, block);
@@ -250,6 +139,75 @@ Translated move_blocks(const Call& call, const Table* options) {
                              : Shape{image[0], image[1] / block, image[2] / block, image[3] * block * block};
   return Translation{
       .inputs = {call.id(0)}, .shapes = {shape}, .propagators = {{{0}, along(1), along(2), {}}}};
+}
+
+/// Converters wrap a dilated convolution in these two, which deal positions out to batches and back.
+Translated move_batches(const Call& call) {
+  const std::optional<Integers> blocks = call.integers(1);
+  if (!blocks || blocks->size() >= call.rank(0)) return std::nullopt;
+  const std::optional<Integers> edges = call.integers(2, 2 * static_cast<int>(blocks->size()));
+  if (!edges) return std::nullopt;
+  Shape shape = call.shape(0);
+  Propagator propagator = identity_propagator(call.rank(0));
+  propagator[0] = {};
+  for (int axis = 1; axis <= blocks->size(); ++axis) {
+    const std::int64_t block = (*blocks)[axis - 1];
+    const std::int64_t before = (*edges)[2 * axis - 2];
+    const std::int64_t after = (*edges)[2 * axis - 1];
+    if (block < 1 || block > max_block || std::min(before, after) < 0) return std::nullopt;
+    const bool deals = call.code == SPACE_TO_BATCH_ND;
+    shape[0] = deals ? volume({shape[0], block}) : shape[0] / block;
+    shape[axis] = deals ? (shape[axis] + before + after) / block : shape[axis] * block - before - after;
+    propagator[axis] =
+        deals ? AxisMap::window(axis, block, block, 1, before) : AxisMap{axis, 1, block, before, before};
+  }
+  return Translation{.inputs = {call.id(0)}, .shapes = {shape}, .propagators = {propagator}};
+}
+
+Translated one_hot(const Call& call) {
+  const std::optional<Integers> depth = call.integers(1, 1);
+  if (!depth) return std::nullopt;
+  const OneHotOptions* options = call.source.options_as_OneHotOptions();
+  const int axis = checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0) + 1);
+  return Translation{.inputs = {call.id(0), call.id(2), call.id(3)},
+                     .shapes = {with_axis(call.shape(0), axis, (*depth)[0])},
+                     .propagators = {around_new_axis(call.rank(0), axis), Propagator(call.rank(2)),
+                                     Propagator(call.rank(3))}};
+}
+
+/// How a cache of keys and values takes a new token. Where the update lands is known only as it runs.
+Translation update_slice(const Call& call) {
+  return {
+      .inputs = {call.id(0), call.id(1), call.id(2)},
+      .shapes = {call.shape(0)},
+      .propagators = {identity_propagator(call.rank(0)), Propagator(call.rank(1)), Propagator(call.rank(2))},
+      .in_place = call.shape(2) != call.shape(0)};
+}
+
+Translation listing(const Call& call, const Shape& values) {
+  return {.inputs = call.given_inputs(),
+          .shapes = {Shape{std::ssize(values)}},
+          .values = Integers(values.begin(), values.end())};
+}
+
+Translated broadcast_arguments(const Call& call) {
+  const std::optional<Integers> left = call.integers(0);
+  const std::optional<Integers> right = call.integers(1);
+  return left && right ? Translated(listing(call, broadcast(to_shape(*left), to_shape(*right))))
+                       : std::nullopt;
+}
+
+Translated range(const Call& call) {
+  const std::optional<Integers> start = call.integers(0, 1);
+  const std::optional<Integers> limit = call.integers(1, 1);
+  const std::optional<Integers> delta = call.integers(2, 1);
+  if (!start || !limit || !delta || (*delta)[0] == 0) return std::nullopt;
+  const std::int64_t count = steps_between((*start)[0], (*limit)[0], (*delta)[0]);
+  Translation result{.inputs = call.given_inputs(), .shapes = {Shape{count}}};
+  if (count > most_integers) return result;
+  result.values.emplace();
+  for (std::int64_t i = 0; i < count; ++i) result.values->push_back((*start)[0] + i * (*delta)[0]);
+  return result;
 }
 
 Translated tile(const Call& call) {
@@ -273,7 +231,7 @@ Translated spread(const Call& call, int input, int size) {
 
 }  // namespace
 
-std::optional<Translation> translate_movement(const Call& call) {
+Translated translate_movement(const Call& call) {
   switch (call.code) {
     case RESHAPE:
       return reshape(call);
@@ -289,23 +247,8 @@ std::optional<Translation> translate_movement(const Call& call) {
       return concat(call);
     case PACK:
       return pack(call);
-    case UNPACK:
-      return unpack(call);
-    case SPLIT:
-    case SPLIT_V:
-      return split(call);
-    case SLICE:
-      return slice(call);
-    case STRIDED_SLICE:
-      return strided_slice(call);
     case TRANSPOSE:
       return transpose(call);
-    case GATHER:
-      return gather(call);
-    case GATHER_ND:
-      return gather_nd(call);
-    case EMBEDDING_LOOKUP:
-      return Translation{{.kind = Op::gather, .axes = {0}}, {call.id(1), call.id(0)}};
     case DEPTH_TO_SPACE:
       return move_blocks(call, call.source.options_as_DepthToSpaceOptions());
     case SPACE_TO_DEPTH:
@@ -317,9 +260,23 @@ std::optional<Translation> translate_movement(const Call& call) {
     case FILL:
       return spread(call, 1, 0);
     case SHAPE:
-      return Translation{.inputs = {call.id(0)}, .shapes = {Shape{call.rank(0)}}};
+      return listing(call, call.shape(0));
+    case RANK:
+      return Translation{
+          .inputs = {call.id(0)}, .shapes = std::vector<Shape>(1), .values = Integers{call.rank(0)}};
+    case BROADCAST_ARGS:
+      return broadcast_arguments(call);
+    case RANGE:
+      return range(call);
+    case SPACE_TO_BATCH_ND:
+    case BATCH_TO_SPACE_ND:
+      return move_batches(call);
+    case ONE_HOT:
+      return one_hot(call);
+    case DYNAMIC_UPDATE_SLICE:
+      return update_slice(call);
     default:
-      return std::nullopt;
+      return translate_cut(call);
   }
 }
 

@@ -20,8 +20,9 @@ class Executor {
   ~Executor();
 
   /// Takes an array for each of Graph::inputs and gives one for each of Graph::outputs, with their axes in
-  /// the source model's order. State starts at zero and carries over from run to run. Throws InputError for
-  /// the wrong count, type or shape, and ScheduleError for a step that leaves its arena.
+  /// the source model's order. State starts with its contents, or else at zero, and carries over from run to
+  /// run. Throws InputError for the wrong count, type or shape, and ScheduleError for a step that leaves its
+  /// arena.
   std::vector<Array> run(std::span<const Array> inputs);
 
   /// What the last run left in a kept tensor, a state or an output.
