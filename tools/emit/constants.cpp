@@ -41,6 +41,7 @@ class Fields {
     add("depth", filter.depth);
     add("transposed", filter.transposed);
     add("per_channel", filter.per_channel);
+    add("raises", filter.raises);
     add("weight_zero_point", filter.weight_zero_point);
     add_array("weights", filter.weights);
     add_array("bias", filter.bias);
@@ -49,6 +50,13 @@ class Fields {
     add_array("factors", filter.factors);
     add("limits", filter.limits);
     return "filter";
+  }
+
+  std::string_view operator()(const sl_matmul_params& matmul) {
+    add("swapped", fmt::format("{{{}, {}}}", matmul.swapped[0], matmul.swapped[1]));
+    add("scale", matmul.scale);
+    add("limits", matmul.limits);
+    return "matmul";
   }
 
   std::string_view operator()(const sl_reduce_params& reduce) {
@@ -111,7 +119,7 @@ class Fields {
     return "quantize";
   }
 
-  std::string_view operator()(const sl_unary_params&) {
+  std::string_view operator()(const auto& /*params*/) {
     throw InternalError("firmware has no float32 kernels");
   }
   std::string_view operator()(std::monostate) { return {}; }

@@ -88,6 +88,7 @@ class StageWriter {
       program_.sources.insert("exchange.h");
     }
     program_.sources.insert({"stage.h", fmt::format("{}.h", kernel_.name)});
+    if (kernel_.name == "conv" || kernel_.name == "fully_connected") program_.sources.insert("dot.h");
     program_.buffers = std::max(program_.buffers, static_cast<int>(buffers_.size()));
     program_.text +=
         fmt::format("\n/* {} \"{}\"\n   makes {}, in steps of {}. */\n{}static const sl_stage {} = {};\n",

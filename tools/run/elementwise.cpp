@@ -1,9 +1,9 @@
 // Functions of one or two elements. Any function of one small integer becomes a table.
 
 #include <cmath>
+#include <numbers>
 
 #include "sluice/float16.h"
-
 #include "tools/run/kernels/fixed_point.h"
 #include "tools/run/numbers.h"
 #include "tools/run/operation.h"
@@ -11,31 +11,51 @@
 namespace sluice::kernels {
 namespace {
 
-using RealFunction = float (*)(float x, float alpha);
+using RealFunction = float (*)(float x, float alpha, float beta);
+
+float gelu(float x, float approximate, float /*beta*/) {
+  using namespace std::numbers;
+  if (approximate == 0) return x / 2 * std::erfc(-x / sqrt2_v<float>);
+  return x / 2 * (1 + std::tanh(sqrt2_v<float> * inv_sqrtpi_v<float> * (x + 0.044715F * x * x * x)));
+}
 
 RealFunction real_function(Op kind) {
   switch (kind) {
     case Op::clamp:
     case Op::convert:
-      return [](float x, float) { return x; };
+      return [](float x, float, float) { return x; };
     case Op::leaky_relu:
-      return [](float x, float alpha) { return x > 0 ? x : x * alpha; };
+      return [](float x, float alpha, float) { return x > 0 ? x : x * alpha; };
     case Op::hard_swish:
-      return [](float x, float) { return x * std::clamp(x + 3, 0.0F, 6.0F) / 6; };
+      return [](float x, float, float) { return x * std::clamp(x + 3, 0.0F, 6.0F) / 6; };
     case Op::logistic:
-      return [](float x, float) { return 1 / (1 + std::exp(-x)); };
+      return [](float x, float, float) { return 1 / (1 + std::exp(-x)); };
     case Op::tanh:
-      return [](float x, float) { return std::tanh(x); };
+      return [](float x, float, float) { return std::tanh(x); };
     case Op::exp:
-      return [](float x, float) { return std::exp(x); };
+      return [](float x, float, float) { return std::exp(x); };
     case Op::sqrt:
-      return [](float x, float) { return std::sqrt(x); };
+      return [](float x, float, float) { return std::sqrt(x); };
     case Op::rsqrt:
-      return [](float x, float) { return 1 / std::sqrt(x); };
+      return [](float x, float, float) { return 1 / std::sqrt(x); };
     case Op::neg:
-      return [](float x, float) { return -x; };
+      return [](float x, float, float) { return -x; };
     case Op::abs:
-      return [](float x, float) { return std::abs(x); };
+      return [](float x, float, float) { return std::abs(x); };
+    case Op::log:
+      return [](float x, float, float) { return std::log(x); };
+    case Op::erf:
+      return [](float x, float, float) { return std::erf(x); };
+    case Op::softplus:
+      return [](float x, float, float) { return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x))); };
+    case Op::power:
+      return [](float x, float alpha, float) { return std::pow(x, alpha); };
+    case Op::elu:
+      return [](float x, float alpha, float) { return x > 0 ? x : alpha * std::expm1(x); };
+    case Op::gelu:
+      return gelu;
+    case Op::hard_sigmoid:
+      return [](float x, float alpha, float beta) { return std::clamp(alpha * x + beta, 0.0F, 1.0F); };
     default:
       throw InputError("there is no such kernel");
   }
@@ -62,7 +82,7 @@ std::vector<std::byte> unary_table(const Operator& op, const Coding& from, const
   if (op.kind == Op::convert) return requantization(from, to, op.activation);
   const RealFunction function = real_function(op.kind);
   if (!is_small_integer(to.type))
-    return table([&](std::int32_t x) { return function(from.real(x), op.alpha); });
+    return table([&](std::int32_t x) { return function(from.real(x), op.alpha, op.beta); });
   if (op.kind == Op::clamp || op.kind == Op::leaky_relu) {
     const sl_scale above = fixed_point(from.scale / to.scale);
     const sl_scale below = op.kind == Op::clamp ? above : fixed_point(from.scale * op.alpha / to.scale);
@@ -75,7 +95,7 @@ std::vector<std::byte> unary_table(const Operator& op, const Coding& from, const
     return table([&](std::int32_t x) { return hard_swish(x, from, to); });
   }
   return table([&](std::int32_t x) {
-    return sl_round(function(from.real(x), op.alpha) * (1 / to.scale)) + to.zero_point;
+    return sl_round(function(from.real(x), op.alpha, op.beta) * (1 / to.scale)) + to.zero_point;
   });
 }
 
@@ -152,7 +172,8 @@ Kernel prepare_unary(const Operation& operation) {
   }
   require_alike(from.type, to.type);
   Kernel kernel = find_kernel("unary", from.type);
-  kernel.params = sl_unary_params{real_function(op.kind), op.alpha, op.activation.low, op.activation.high};
+  kernel.params =
+      sl_unary_params{real_function(op.kind), op.alpha, op.beta, op.activation.low, op.activation.high};
   return kernel;
 }
 

@@ -1,4 +1,4 @@
-// Convolutions and fully connected layers.
+// Convolutions, fully connected layers and matrix products.
 
 #include <cmath>
 
@@ -8,18 +8,21 @@
 namespace sluice::kernels {
 namespace {
 
-/// Points straight at the constant, if it is already what the kernel reads.
-const void* borrow(Kernel& kernel, std::string_view role, const Tensor& tensor, DataType type) {
-  const std::byte* data = tensor.contents.bytes.data();
-  if (tensor.type != type || reinterpret_cast<std::uintptr_t>(data) % element_bytes(type) != 0)
-    return nullptr;
-  kernel.tables.push_back({role, type, tensor.contents});
-  return data;
-}
-
-const void* reals(Kernel& kernel, std::string_view role, const Tensor& tensor) {
-  const void* borrowed = borrow(kernel, role, tensor, DataType::float32);
-  return borrowed != nullptr ? borrowed : kernel.keep(role, DataType::float32, real_values(tensor));
+/// [O][K] weights as [O / SL_PANEL][K][SL_PANEL]; see family_float.c.
+std::vector<float> panels(const Tensor& weights) {
+  const std::vector<float> rows = real_values(weights);
+  const std::int64_t count = weights.shape[0];
+  const std::int64_t length = count > 0 ? std::ssize(rows) / count : 0;
+  const std::int64_t width = std::clamp<std::int64_t>(count, 1, SL_PANEL);
+  std::vector<float> packed(round_up(count, width) * length + SL_PANEL);
+  for (std::int64_t first = 0; first < count; first += width) {
+    for (std::int64_t k = 0; k < length; ++k) {
+      for (std::int64_t lane = 0; lane < std::min(width, count - first); ++lane) {
+        packed[first * length + k * width + lane] = rows[(first + lane) * length + k];
+      }
+    }
+  }
+  return packed;
 }
 
 void set_integer_weights(Kernel& kernel, sl_filter_params& filter, const Tensor& weights) {
@@ -33,13 +36,15 @@ void set_integer_weights(Kernel& kernel, sl_filter_params& filter, const Tensor&
   const int middle = weights.type == DataType::uint8 ? 128 : 0;
   require(zero >= middle + INT8_MIN && zero <= middle + INT8_MAX, "a zero point is out of range");
   filter.weight_zero_point = static_cast<std::int32_t>(zero - middle);
-  filter.weights = borrow(kernel, "weights", weights, DataType::int8);
-  if (weights.type == DataType::int8) return;
-  std::vector<std::int8_t> values;
-  values.reserve(weights.contents.bytes.size());
-  for (const std::byte stored : weights.contents.bytes) {
-    values.push_back(static_cast<std::int8_t>(std::to_integer<int>(stored) - middle));
+  if (weights.type == DataType::int8) {
+    kernel.tables.push_back({"weights", DataType::int8, weights.contents});
+    filter.weights = weights.contents.bytes.data();
+    return;
   }
+  std::vector<std::int8_t> values(weights.contents.bytes.size());
+  std::ranges::transform(weights.contents.bytes, values.begin(), [](std::byte stored) {
+    return static_cast<std::int8_t>(std::to_integer<int>(stored) - 128);
+  });
   filter.weights = kernel.keep("weights", DataType::int8, std::move(values));
 }
 
@@ -66,13 +71,11 @@ void set_factors(Kernel& kernel, sl_filter_params& filter, const Operation& oper
               (weights.quantization.axis == channel_axis && scales.size() == weights.shape[channel_axis]),
           "its weights' scales do not follow the output's channels");
   const bool dense = operation.op.kind == Op::fully_connected;
-  const bool single_precision = input.type == DataType::uint8 && !dense;
   std::vector<double> factors;
   std::vector<std::int32_t> multipliers;
   std::vector<std::int8_t> shifts;
   for (const float scale : scales) {
-    factors.push_back((single_precision ? input.scale * scale : static_cast<double>(input.scale) * scale) /
-                      output.scale);
+    factors.push_back(static_cast<double>(input.scale) * scale / output.scale);
     const sl_scale fixed = fixed_point(factors.back());
     multipliers.push_back(fixed.multiplier);
     shifts.push_back(static_cast<std::int8_t>(fixed.shift));
@@ -80,6 +83,7 @@ void set_factors(Kernel& kernel, sl_filter_params& filter, const Operation& oper
   if (dense) {
     filter.factors = kernel.keep("factors", DataType::float64, std::move(factors));
   } else {
+    filter.raises = std::ranges::max(shifts) > 0;
     filter.multipliers = kernel.keep("multipliers", DataType::int32, std::move(multipliers));
     filter.shifts = kernel.keep("shifts", DataType::int8, std::move(shifts));
   }
@@ -107,8 +111,8 @@ Kernel prepare_filter(const Operation& operation) {
                           .limits = limits_of(Coding(operation.output()), op.activation)};
   require(!filter.transposed || window.dilation == Window{}.dilation, "it is both transposed and dilated");
   if (type == DataType::float32) {
-    filter.weights = reals(kernel, "weights", weights);
-    if (bias != nullptr) filter.bias = reals(kernel, "bias", *bias);
+    filter.weights = kernel.keep("weights", type, depthwise ? real_values(weights) : panels(weights));
+    if (bias != nullptr) filter.bias = kernel.keep("bias", type, real_values(*bias));
   } else {
     set_integer_weights(kernel, filter, weights);
     set_factors(kernel, filter, operation, depthwise ? 3 : 0);
@@ -119,6 +123,21 @@ Kernel prepare_filter(const Operation& operation) {
     }
   }
   kernel.params = filter;
+  return kernel;
+}
+
+Kernel prepare_matmul(const Operation& operation) {
+  const Coding left(operation.input(0));
+  const Coding right(operation.input(1));
+  const Coding output(operation.output());
+  require_alike(left.type, output.type);
+  require_alike(right.type, output.type);
+  Kernel kernel = find_kernel("matmul", output.type);
+  sl_matmul_params matmul{.scale = fixed_point(static_cast<double>(left.scale) * right.scale / output.scale),
+                          .limits = limits_of(output, operation.op.activation)};
+  for (const int input : operation.op.axes) matmul.swapped[input] = 1;
+  kernel.params = matmul;
+  kernel.inputs = 2;
   return kernel;
 }
 

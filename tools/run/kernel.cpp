@@ -28,6 +28,8 @@ Kernel choose(const Operation& operation) {
     case Op::transposed_conv2d:
     case Op::fully_connected:
       return prepare_filter(operation);
+    case Op::batch_matmul:
+      return prepare_matmul(operation);
     case Op::average_pool:
     case Op::max_pool:
       return prepare_pool(operation);
@@ -47,6 +49,10 @@ Kernel choose(const Operation& operation) {
       return prepare_reduction(operation);
     case Op::softmax:
       return prepare_softmax(operation);
+    case Op::normalize:
+      return prepare_normalize(operation);
+    case Op::local_response:
+      return prepare_local_response(operation);
     case Op::resize_bilinear:
       return prepare_bilinear(operation);
     case Op::resize_nearest:
@@ -66,7 +72,7 @@ Kernel choose(const Operation& operation) {
 }
 
 Kernel prepare_part(const Graph& graph, const Part& part) {
-  require(part.op.kind != Op::opaque && part.op.kind != Op::batch_matmul, "there is no such kernel");
+  require(part.op.kind != Op::opaque, "there is no such kernel");
   Part described = part;
   describe(graph, described);
   for (const auto* operands : {&part.inputs, &part.outputs}) {
@@ -100,7 +106,7 @@ Kernel find_kernel(std::string_view name, DataType type) {
   const sl_named_kernel* kernel = family_of(type);
   while (kernel->name != nullptr && kernel->name != name) ++kernel;
   require(kernel->name != nullptr, "there is no kernel for ", to_string(type));
-  return {.name = kernel->name, .function = kernel->function, .type = type};
+  return {.name = kernel->name, .function = SL_HAS_AVX2 ? kernel->avx2 : kernel->plain, .type = type};
 }
 
 void require_alike(DataType input, DataType output) {

@@ -1,10 +1,9 @@
 #include "tools/run/numbers.h"
 
 #include <cmath>
-
 #include <cstring>
-#include "sluice/float16.h"
 
+#include "sluice/float16.h"
 #include "tools/run/kernels/fixed_point.h"
 #include "tools/run/operation.h"
 
@@ -89,9 +88,13 @@ double element(const Tensor& tensor, std::int64_t index) {
 
 std::vector<float> real_values(const Tensor& tensor) {
   std::vector<float> values(volume(tensor.shape));
+  if (tensor.type == DataType::float32) {
+    std::ranges::copy(tensor.contents.bytes, reinterpret_cast<std::byte*>(values.data()));
+    return values;
+  }
   for (std::int64_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(element(tensor, i));
   const auto& [scales, zero_points, axis] = tensor.quantization;
-  if (scales.empty() || tensor.type == DataType::float32 || tensor.type == DataType::float16) return values;
+  if (scales.empty() || tensor.type == DataType::float16) return values;
   std::int64_t inner = 1;
   if (scales.size() > 1) {
     require(axis >= 0 && axis < tensor.shape.size() && tensor.shape[axis] == scales.size(),

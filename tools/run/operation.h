@@ -35,11 +35,14 @@ sl_window window_of(const Window& window, int axis);
 
 // Each throws InputError, saying why there is no kernel.
 Kernel prepare_filter(const Operation& operation);
+Kernel prepare_matmul(const Operation& operation);
 Kernel prepare_pool(const Operation& operation);
 Kernel prepare_reduction(const Operation& operation);
 Kernel prepare_binary(const Operation& operation);
 Kernel prepare_unary(const Operation& operation);
 Kernel prepare_softmax(const Operation& operation);
+Kernel prepare_normalize(const Operation& operation);
+Kernel prepare_local_response(const Operation& operation);
 Kernel prepare_bilinear(const Operation& operation);
 Kernel prepare_move(const Operation& operation);
 

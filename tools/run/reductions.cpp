@@ -1,4 +1,4 @@
-// Pools, reductions over whole axes, and softmax.
+// Pools, reductions over whole axes, softmax and normalization.
 
 #include <bit>
 #include <cmath>
@@ -72,6 +72,12 @@ std::vector<std::int16_t> sample_curve(double from, double to, double (*function
   return samples;
 }
 
+std::uint32_t axis_bits(const Operator& op) {
+  std::uint32_t bits = 0;
+  for (const int axis : op.axes) bits |= 1U << axis;
+  return bits;
+}
+
 bool roughly(float scale, double wanted) { return std::abs(scale / wanted - 1) <= 0.001; }
 
 }  // namespace
@@ -119,9 +125,10 @@ Kernel prepare_softmax(const Operation& operation) {
   const Coding output(operation.output());
   require_alike(input.type, output.type);
   Kernel kernel = find_kernel("softmax", input.type);
-  sl_softmax_params softmax{.beta = operation.op.alpha, .limits = limits_of(output, operation.op.activation)};
+  sl_softmax_params softmax{.axes = axis_bits(operation.op),
+                            .beta = operation.op.alpha,
+                            .limits = limits_of(output, operation.op.activation)};
   require(softmax.beta > 0, "its beta is not positive");
-  for (const int axis : operation.op.axes) softmax.axes |= 1U << axis;
   if (input.type == DataType::int16) {
     require(roughly(output.scale, 0x1p-15), "an int16 result must have the scale 1/32768");
     softmax.scale = fixed_point(input.scale * softmax.beta / (10.0 / 65535));
@@ -136,6 +143,25 @@ Kernel prepare_softmax(const Operation& operation) {
                                        exponentials(static_cast<double>(softmax.beta) * input.scale));
   }
   kernel.params = softmax;
+  return kernel;
+}
+
+Kernel prepare_normalize(const Operation& operation) {
+  const Operator& op = operation.op;
+  Kernel kernel = find_kernel("normalize", operation.output().type);
+  kernel.inputs = operation.inputs();
+  for (int i = 0; i < kernel.inputs; ++i) require_alike(operation.input(i).type, kernel.type);
+  kernel.params =
+      sl_normalize_params{axis_bits(op), kernel.inputs, op.alpha, op.activation.low, op.activation.high};
+  return kernel;
+}
+
+Kernel prepare_local_response(const Operation& operation) {
+  const Operator& op = operation.op;
+  require_alike(operation.input().type, operation.output().type);
+  Kernel kernel = find_kernel("local_response", operation.output().type);
+  kernel.params = sl_local_response_params{window_of(op.window, 0), op.alpha,          op.beta, op.bias,
+                                           op.activation.low,       op.activation.high};
   return kernel;
 }
 

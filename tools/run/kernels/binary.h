@@ -24,6 +24,22 @@ static inline sl_sum sl_combine(const sl_binary_params* binary, int32_t a, int32
   }
 }
 
+/* The usual addition has a loop without branches. */
+static inline void sl_combine_run(const sl_binary_params* binary, sl_sum* a, const sl_value* b,
+                                  int32_t count) {
+  const sl_scale left = binary->left, right = binary->right, result = binary->result;
+  const int32_t unit = INT32_C(1) << binary->headroom;
+  if (binary->operation != SL_ADD || result.shift > 0) {
+    for (int32_t i = 0; i < count; ++i) a[i] = sl_combine(binary, (int32_t)a[i], b[i]);
+    return;
+  }
+  for (int32_t i = 0; i < count; ++i) {
+    const int32_t sum = sl_shrink((int32_t)a[i] * unit, left.multiplier, left.shift) +
+                        sl_shrink(b[i] * unit, right.multiplier, right.shift);
+    a[i] = sl_shrink(sum, result.multiplier, result.shift);
+  }
+}
+
 #include "binary_walk.h"
 
 #endif

@@ -1,4 +1,4 @@
-/* An elementwise operation on two inputs, which broadcast. It needs sl_combine. */
+/* An elementwise operation on two inputs, which broadcast. It needs sl_combine_run. */
 #ifndef SL_BINARY_WALK_H
 #define SL_BINARY_WALK_H
 
@@ -27,10 +27,16 @@ static void sl_binary(const void* params, const sl_step* step) {
     const uint8_t* left = sl_broadcast(&inputs[0], at, step->box.rank, &run, &each_left);
     const uint8_t* right = sl_broadcast(&inputs[1], at, step->box.rank, &run, &each_right);
     sl_resume(&sums, step, at, run, 0);
-    for (int32_t i = 0; i < sums.count; ++i) {
-      sums.values[i] = sl_combine(&binary, sl_get(left, i * each_left, left_coding),
-                                  sl_get(right, i * each_right, right_coding));
+    sl_value others[SL_CHUNK];
+    const int32_t count = sums.count;
+    if (each_left && each_right) {
+      for (int32_t i = 0; i < count; ++i) sums.values[i] = sl_get(left, i, left_coding);
+      for (int32_t i = 0; i < count; ++i) others[i] = sl_get(right, i, right_coding);
+    } else {
+      for (int32_t i = 0; i < count; ++i) sums.values[i] = sl_get(left, i * each_left, left_coding);
+      for (int32_t i = 0; i < count; ++i) others[i] = sl_get(right, i * each_right, right_coding);
     }
+    sl_combine_run(&binary, sums.values, others, count);
     sl_write(&sums, step, binary.limits);
   }
 }

@@ -27,11 +27,14 @@ static inline void sl_put(uint8_t* run, int32_t i, sl_sum value) {
 #include "walk.h"
 
 /* A wide sum leaves room for only the top half of the multiplier. */
-static inline sl_sum sl_scaled_filter(sl_sum sum, const sl_filter_params* filter, int32_t index) {
-  const sl_scale scale = {filter->multipliers[index], filter->shifts[index]};
-  if (!filter->wide || scale.shift > 14) return sl_scaled(sum, scale);
-  const int64_t multiplier = sl_min(sl_lower(scale.multiplier, 16), INT16_MAX);
-  return ((sum * multiplier >> (14 - scale.shift)) + 1) >> 1;
+static inline void sl_scale_sums(sl_sum* sums, int32_t count, const sl_filter_params* filter,
+                                 int32_t channel) {
+  for (int32_t i = 0; i < count; ++i) {
+    const sl_scale scale = sl_channel_scale(filter, channel + i);
+    const int64_t multiplier = sl_min(sl_lower(scale.multiplier, 16), INT16_MAX);
+    sums[i] = filter->wide && scale.shift <= 14 ? ((sums[i] * multiplier >> (14 - scale.shift)) + 1) >> 1
+                                                : sl_scaled(sums[i], scale);
+  }
 }
 
 /* Softmax reads two curves, each sampled at every 128th int16. Its results have 15 fractional bits. */
@@ -68,6 +71,7 @@ static inline sl_sum sl_portion(const sl_softmax_params* softmax, sl_sum exponen
 #include "binary.h"
 #include "conv.h"
 #include "depthwise.h"
+#include "dot.h"
 #include "fully_connected.h"
 #include "pool.h"
 #include "quantize.h"
@@ -77,4 +81,4 @@ static inline sl_sum sl_portion(const sl_softmax_params* softmax, sl_sum exponen
 const sl_named_kernel sluice_kernels_16[] = {
     SL_KERNEL(arg_max),   SL_KERNEL(bilinear),        SL_KERNEL(binary), SL_KERNEL(conv),
     SL_KERNEL(depthwise), SL_KERNEL(fully_connected), SL_KERNEL(pool),   SL_KERNEL(quantize),
-    SL_KERNEL(reduce),    SL_KERNEL(softmax),         {NULL, NULL}};
+    SL_KERNEL(reduce),    SL_KERNEL(softmax),         {NULL, NULL, NULL}};

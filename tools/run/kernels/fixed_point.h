@@ -22,9 +22,14 @@ static inline int32_t sl_raise(int32_t x, int32_t bits) {
   return raised > INT32_MAX ? INT32_MAX : raised < INT32_MIN ? INT32_MIN : (int32_t)raised;
 }
 
+/* For a shift of at most 0. */
+static inline int32_t sl_shrink(int32_t x, int32_t multiplier, int32_t shift) {
+  return sl_lower(sl_high_product(x, multiplier), -shift);
+}
+
 static inline int32_t sl_rescale(int32_t x, sl_scale scale) {
   if (scale.shift > 0) return sl_high_product(sl_raise(x, scale.shift), scale.multiplier);
-  return sl_lower(sl_high_product(x, scale.multiplier), -scale.shift);
+  return sl_shrink(x, scale.multiplier, scale.shift);
 }
 
 /* The nearest integer, with ties away from zero, but no further from zero than 2^30. */

@@ -35,7 +35,7 @@ static void sl_fully_connected(const void* params, const sl_step* step) {
   sl_patch patch;
   for (int more = sl_start(&step->box, at); more; more = sl_next(&step->box, at, sums.count)) {
     sl_resume(&sums, step, at, SL_CHUNK, 0);
-    sl_open_patch(&patch, filter, step->inputs, at[last]);
+    sl_open_patch(&patch, filter, step, at[last]);
     sl_gather_row(&patch, &sums, step, sl_ravel(output, at) / output->size[last]);
     sl_flush(&patch, &sums);
     if (sl_suspend(&sums, step)) continue;

@@ -8,12 +8,18 @@
 
 /* What to store for a value. */
 static inline int32_t sl_limit(sl_sum value, int32_t zero_point, const sl_limits* limits) {
-  if (value < limits->low - zero_point) return limits->low;
-  if (value > limits->high - zero_point) return limits->high;
-  return (int32_t)value + zero_point;
+  const sl_sum low = limits->low - zero_point, high = limits->high - zero_point;
+  value = value < low ? low : value;
+  return (int32_t)(value > high ? high : value) + zero_point;
 }
 
 static inline sl_sum sl_scaled(sl_sum value, sl_scale scale) { return sl_rescale((int32_t)value, scale); }
+
+static inline sl_scale sl_channel_scale(const sl_filter_params* filter, int32_t channel) {
+  const int32_t index = filter->per_channel ? channel : 0;
+  const sl_scale scale = {filter->multipliers[index], filter->shifts[index]};
+  return scale;
+}
 
 static inline sl_sum sl_scaled_by_real(sl_sum value, const double* factors, int32_t index) {
   return sl_round((double)value * factors[index]);

@@ -28,9 +28,19 @@ static inline void sl_put(uint8_t* run, int32_t i, int32_t stored) { run[i] = (u
 
 #include "integers.h"
 
-static inline sl_sum sl_scaled_filter(sl_sum sum, const sl_filter_params* filter, int32_t index) {
-  const sl_scale scale = {filter->multipliers[index], filter->shifts[index]};
-  return sl_rescale(sum, scale);
+/* Nearly all factors are below 1, and their loops have no branches. */
+static inline void sl_scale_sums(sl_sum* restrict sums, int32_t count, const sl_filter_params* filter,
+                                 int32_t channel) {
+  if (filter->raises) {
+    for (int32_t i = 0; i < count; ++i) sums[i] = sl_rescale(sums[i], sl_channel_scale(filter, channel + i));
+  } else if (filter->per_channel) {
+    const int32_t* multipliers = filter->multipliers + channel;
+    const int8_t* shifts = filter->shifts + channel;
+    for (int32_t i = 0; i < count; ++i) sums[i] = sl_shrink(sums[i], multipliers[i], shifts[i]);
+  } else {
+    const sl_scale scale = sl_channel_scale(filter, 0);
+    for (int32_t i = 0; i < count; ++i) sums[i] = sl_shrink(sums[i], scale.multiplier, scale.shift);
+  }
 }
 
 #endif

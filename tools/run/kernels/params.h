@@ -27,6 +27,7 @@ typedef struct {
   int32_t depth; /* Input channels per group, or the length of a fully connected row. */
   uint8_t transposed;
   uint8_t per_channel; /* There is a factor for each output channel, not one for all. */
+  uint8_t raises;      /* Some shift is above 0. */
   uint8_t wide;        /* The sums of int16 take 64 bits. */
   int32_t weight_zero_point;
   const void* weights;
@@ -36,6 +37,12 @@ typedef struct {
   const double* factors; /* Those of a fully connected layer. */
   sl_limits limits;
 } sl_filter_params;
+
+typedef struct {
+  uint8_t swapped[2]; /* Per input: its last two axes change places. */
+  sl_scale scale;
+  sl_limits limits;
+} sl_matmul_params;
 
 typedef enum { SL_SUM, SL_AVERAGE, SL_LARGEST } sl_fold;
 

@@ -2,23 +2,18 @@
 #ifndef SL_SOFTMAX_WALK_H
 #define SL_SOFTMAX_WALK_H
 
+#include "lines.h"
 #include "params.h"
-#include "walk.h"
 
 static void sl_softmax(const void* params, const sl_step* step) {
   const sl_softmax_params* softmax = params;
   const sl_view* input = step->inputs;
   const sl_coding coding = sl_coding_of(input->layout);
   const int32_t zero_point = step->outputs->layout->zero_point;
-  sl_box lines = step->box, line = step->share;
+  const sl_box lines = sl_lines(step, softmax->axes);
   int32_t at[SL_MAX_RANK], x[SL_MAX_RANK];
-  for (int32_t axis = 0; axis < lines.rank; ++axis) {
-    if (softmax->axes >> axis & 1) lines.end[axis] = lines.begin[axis] + 1;
-  }
   for (int more = sl_start(&lines, at); more; more = sl_next(&lines, at, 1)) {
-    for (int32_t axis = 0; axis < lines.rank; ++axis) {
-      if (!(softmax->axes >> axis & 1)) line.begin[axis] = at[axis], line.end[axis] = at[axis] + 1;
-    }
+    const sl_box line = sl_line(step, softmax->axes, at);
     sl_sum largest = SL_LOWEST, total = 0;
     for (int any = sl_start(&line, x); any; any = sl_next(&line, x, 1)) {
       const sl_sum value = sl_get(sl_element(input, x), 0, coding);

@@ -58,10 +58,7 @@ static inline void sl_finish_filter(sl_sums* sums, const sl_step* step, const sl
                                     int32_t channel) {
   if (sl_suspend(sums, step)) return;
   sl_add_bias(sums, filter, channel);
-  const int32_t each = filter->per_channel;
-  for (int32_t i = 0, count = sums->count, index = channel * each; i < count; ++i, index += each) {
-    sums->values[i] = sl_scaled_filter(sums->values[i], filter, index);
-  }
+  sl_scale_sums(sums->values, sums->count, filter, channel);
   sl_write(sums, step, filter->limits);
 }
 
