@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "sluice/cpu.h"
 #include "sluice/generic_model.h"
 #include "tests/support/random_graph.h"
 #include "tests/verify/fixtures.h"
@@ -50,6 +51,7 @@ Graph random_case(int seed, DataType type) {
 }
 
 Target random_target(int seed) {
+  if (seed % 9 == 8) return cpu({});
   Target target = three_memories();
   if (seed % 13 != 1) target.spill_region.reset();
   target.alignment = seed / 4 % 2 == 0 ? 1 : 16;

@@ -12,7 +12,7 @@ int seed_count(int quick);
 /// A random graph in this type. Some have external tensors.
 Graph random_case(int seed, DataType type);
 
-/// One of a few targets, which differ in alignment, prefetch and the cost of a step.
+/// One of a few targets, which differ in alignment, prefetch, spilling and kernels.
 Target random_target(int seed);
 
 Array random_array(DataType type, const Shape& shape, std::uint64_t seed);

@@ -75,6 +75,21 @@ TEST_CASE("random graphs under random choices") {
   CHECK(striped > 2 * seeds);
 }
 
+TEST_CASE("tuned 1x1 convolutions give what the portable kernel does") {
+  for (int seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    Builder net;
+    const TensorId x = net.input("x", {2, 5, 7, 2 + seed}, DataType::int8, {{0.5F}, {seed - 30}});
+    const Window window{.stride = {1 + seed % 2, 1 + seed % 3}, .padding = {seed % 5, seed % 4, 1, seed % 7}};
+    const Graph graph = with_weights(net.finish({net.conv2d(x, {70 - seed, window, Padding::given})}));
+    // Only the portable kernel streams.
+    Plan streamed{{{0}}, graph.space(graph.parts[0])};
+    streamed.stripe.back() = 1;
+    const std::vector<Array> inputs = random_inputs(graph);
+    CHECK(run(plain_schedule(graph), inputs) == run(scheduled(graph, {streamed}), inputs));
+  }
+}
+
 TEST_CASE("an upsampling between two convolutions") {
   Builder net;
   const TensorId x = net.conv2d(net.input("x", {1, 7, 5, 3}), window(3));

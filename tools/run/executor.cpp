@@ -5,6 +5,7 @@
 #include "sluice/steps.h"
 #include "tools/run/kernel.h"
 #include "tools/run/kernels/copy.h"
+#include "tools/run/tuned.h"
 
 namespace sluice {
 namespace {
@@ -69,6 +70,9 @@ class Executor::Machine {
         arenas_(schedule_.arenas.size()),
         homes_(graph_.tensors.size()),
         callers_(graph_.tensors.size()) {
+    for (PartId id = 0; id < graph_.parts.size(); ++id) {
+      tuned_.push_back(kernels::TunedKernel::find(graph_, graph_.parts[id], kernels_[id], *schedule_.target));
+    }
     for (const Buffer& buffer : schedule_.buffers) {
       if (buffer.tensor >= 0 && graph_.tensors[buffer.tensor].role == Role::constant) continue;
       if (buffer.kind == BufferKind::whole) homes_[buffer.tensor] = &buffer;
@@ -225,12 +229,14 @@ class Executor::Machine {
       sl_cut(&call.share, kernel.streamed_axis.value(), static_cast<std::int32_t>(terms.begin),
              static_cast<std::int32_t>(terms.end));
     }
-    kernel(call);
+    auto& tuned = tuned_[step.part];
+    if (!tuned || !tuned->run(call, step.block)) kernel(call);
   }
 
   Schedule schedule_;
   const Graph& graph_;
   std::vector<kernels::Kernel> kernels_;
+  std::vector<std::optional<kernels::TunedKernel>> tuned_;
   std::vector<Memory> arenas_;        ///< Per region; empty where only constants live.
   std::vector<const Buffer*> homes_;  ///< Per tensor.
   std::vector<Memory> callers_;       ///< Per tensor: what stands in for the caller's, if it is external.
