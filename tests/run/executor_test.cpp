@@ -95,6 +95,20 @@ TEST_CASE("a graph of no parts, with an input that nothing reads") {
   CHECK(run(plain_schedule(graph), inputs) == std::vector{inputs[0]});
 }
 
+TEST_CASE("a gather takes its indices at run time") {
+  const auto gathered = [](int axis, const Array& indices) {
+    Builder net;
+    const TensorId table = net.input("table", {3, 2}, DataType::float32);
+    const TensorId y = net.gather(table, net.input("indices", indices.shape, indices.type), axis);
+    return run(plain_schedule(net.finish({y})), {{reals({3, 2}, {1, 2, 3, 4, 5, 6}), indices}})[0];
+  };
+  CHECK(gathered(0, array_of<std::int64_t>(DataType::int64, {2, 1}, {-1, 1})) ==
+        reals({2, 1, 2}, {5, 6, 3, 4}));
+  CHECK(gathered(1, array_of<std::int32_t>(DataType::int32, {}, {1})) == reals({3}, {2, 4, 6}));
+  CHECK_THROWS_WITH_AS(gathered(0, array_of<std::int32_t>(DataType::int32, {2}, {0, 3})),
+                       Contains("index 3, but its table has 3 entries"), InputError);
+}
+
 TEST_CASE("empty tensors and scalars") {
   Builder net;
   const TensorId none = net.input("none", {0, 2}, DataType::float32);

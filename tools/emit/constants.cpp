@@ -113,6 +113,12 @@ class Fields {
     return "move";
   }
 
+  std::string_view operator()(const sl_lookup_params& lookup) {
+    add("axis", std::to_string(lookup.axis));
+    add("index_rank", lookup.index_rank);
+    return "lookup";
+  }
+
   std::string_view operator()(const sl_quantize_params& quantize) {
     add("scale", float_literal(quantize.scale));
     add("limits", quantize.limits);

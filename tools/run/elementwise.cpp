@@ -159,11 +159,11 @@ Kernel prepare_unary(const Operation& operation) {
   const Coding from(operation.input());
   const Coding to(operation.output());
   const bool plain_conversion = op.kind == Op::convert && op.activation == Activation{};
-  if (plain_conversion && from == to) return look_up(operation, {});
+  if (plain_conversion && from == to) return through_table(operation, {});
   if (plain_conversion && from.type == DataType::float16 && to.type == DataType::float32) {
-    return look_up(operation, float16_table());
+    return through_table(operation, float16_table());
   }
-  if (from.type != DataType::float32) return look_up(operation, unary_table(op, from, to));
+  if (from.type != DataType::float32) return through_table(operation, unary_table(op, from, to));
   if (op.kind == Op::convert && !operation.output().quantization.scales.empty() &&
       is_small_integer(to.type)) {
     Kernel kernel = find_kernel("quantize", to.type);

@@ -5,6 +5,7 @@
 #include "sluice/steps.h"
 #include "tools/run/kernel.h"
 #include "tools/run/kernels/copy.h"
+#include "tools/run/kernels/lookup.h"
 #include "tools/run/tuned.h"
 
 namespace sluice {
@@ -26,6 +27,18 @@ void check_input(const Tensor& tensor, const Array& array, int index) {
   if (std::ssize(array.bytes) != plain_bytes(tensor)) {
     throw InputError("input ", index, " ('", tensor.name, "') has ", array.bytes.size(), " bytes, not ",
                      plain_bytes(tensor));
+  }
+}
+
+/// The kernel would read the nearer end of the table, since firmware has no one to tell.
+void check_indices(const Part& part, const sl_view& indices, const Box& read, std::int64_t extent) {
+  const sl_box box = kernels::box_of(read, static_cast<int>(read.size()));
+  std::int32_t at[SL_MAX_RANK];
+  for (int more = sl_start(&box, at); more != 0; more = sl_next(&box, at, 1)) {
+    const std::int64_t index = sl_index_at(&indices, at);
+    if (index >= -extent && index < extent) continue;
+    throw InputError("part '", part.name, "' is given the index ", index, ", but its table has ", extent,
+                     " entries");
   }
 }
 
@@ -209,6 +222,10 @@ class Executor::Machine {
     for (const Operand& operand : step.outputs) placed_.push_back(place(operand));
     views_.clear();
     for (Placed& placed : placed_) views_.push_back(*placed.get());
+
+    if (const auto* lookup = std::get_if<sl_lookup_params>(&kernel.params)) {
+      check_indices(part, views_[1], step.inputs[1].box, views_[0].layout->size[lookup->axis]);
+    }
 
     sl_step call{.box = kernels::box_of(step.box, static_cast<int>(output.shape.size())),
                  .inputs = views_.data(),

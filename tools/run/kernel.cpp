@@ -61,8 +61,9 @@ Kernel choose(const Operation& operation) {
     case Op::split:
     case Op::slice:
     case Op::transpose:
-    case Op::gather:
       return prepare_move(operation);
+    case Op::gather:
+      return prepare_gather(operation);
     case Op::reshape:
       require(operation.input().type == operation.output().type, "it changes the type");
       return find_kernel("reshape", DataType::int8);

@@ -108,7 +108,6 @@ class Mover {
     const int axis = operation_.op.axes[0];
     const auto extent = static_cast<double>(operation_.input().shape[axis]);
     require_values(indices);
-    require(indices.shape.size() <= 1, "its indices have more than one axis");
     std::vector<std::int32_t> positions(volume(indices.shape));
     for (int i = 0; i < positions.size(); ++i) {
       const double index = element(indices, i);
@@ -197,7 +196,21 @@ Kernel prepare_move(const Operation& operation) {
   return mover.finish();
 }
 
-Kernel look_up(const Operation& operation, std::vector<std::byte> table) {
+Kernel prepare_gather(const Operation& operation) {
+  const Tensor& table = operation.input();
+  const Tensor& indices = operation.input(1);
+  if (indices.role == Role::constant && indices.shape.size() <= 1) return prepare_move(operation);
+  require(indices.type == DataType::int32 || indices.type == DataType::int64, "its indices are ",
+          to_string(indices.type));
+  require(Coding(table) == Coding(operation.output()) && operation.op.activation == Activation{},
+          "it changes the elements that it gathers");
+  Kernel kernel = find_kernel("lookup", DataType::int8);
+  kernel.params = sl_lookup_params{operation.op.axes[0], narrow(std::ssize(indices.shape))};
+  kernel.inputs = 2;
+  return kernel;
+}
+
+Kernel through_table(const Operation& operation, std::vector<std::byte> table) {
   Mover mover(operation);
   sl_piece& piece = mover.add();
   if (!table.empty()) mover.set_table(piece, std::move(table));

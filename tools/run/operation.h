@@ -44,9 +44,10 @@ Kernel prepare_softmax(const Operation& operation);
 Kernel prepare_normalize(const Operation& operation);
 Kernel prepare_local_response(const Operation& operation);
 Kernel prepare_bilinear(const Operation& operation);
+Kernel prepare_gather(const Operation& operation);
 Kernel prepare_move(const Operation& operation);
 
 /// For kernels::move: each element to the same position, through the table.
-Kernel look_up(const Operation& operation, std::vector<std::byte> table);
+Kernel through_table(const Operation& operation, std::vector<std::byte> table);
 
 }  // namespace sluice::kernels

@@ -10,6 +10,7 @@
 #include "depthwise.h"
 #include "dot.h"
 #include "fully_connected.h"
+#include "lookup.h"
 #include "matmul.h"
 #include "move.h"
 #include "pool.h"
@@ -23,7 +24,8 @@ SL_BUILD_FOR_AVX2(conv)
 SL_BUILD_FOR_AVX2(depthwise)
 
 const sl_named_kernel sluice_kernels_8[] = {
-    SL_KERNEL(arg_max),        SL_KERNEL(bilinear),        SL_WIDE_KERNEL(binary), SL_WIDE_KERNEL(conv),
-    SL_WIDE_KERNEL(depthwise), SL_KERNEL(fully_connected), SL_KERNEL(matmul),      SL_KERNEL(move),
-    SL_KERNEL(pool),           SL_KERNEL(quantize),        SL_KERNEL(reduce),      SL_KERNEL(reshape),
-    SL_KERNEL(softmax),        {NULL, NULL, NULL}};
+    SL_KERNEL(arg_max),   SL_KERNEL(bilinear),       SL_WIDE_KERNEL(binary),
+    SL_WIDE_KERNEL(conv), SL_WIDE_KERNEL(depthwise), SL_KERNEL(fully_connected),
+    SL_KERNEL(lookup),    SL_KERNEL(matmul),         SL_KERNEL(move),
+    SL_KERNEL(pool),      SL_KERNEL(quantize),       SL_KERNEL(reduce),
+    SL_KERNEL(reshape),   SL_KERNEL(softmax),        {NULL, NULL, NULL}};

@@ -117,6 +117,10 @@ typedef struct {
 } sl_move_params;
 
 typedef struct {
+  int32_t axis, index_rank;
+} sl_lookup_params;
+
+typedef struct {
   float scale;
   sl_limits limits;
 } sl_quantize_params;
