@@ -248,8 +248,8 @@ def test_refusals_write_nothing(sluice, tmp_path):
     model.write_bytes(small_network())
     other.write_bytes(small_network(np.int16))
     sluice("plan", other, "-o", schedule)
-    np.save(tmp_path / "right.npy", np.zeros([1, 48, 48, 3], np.int8))
-    np.save(tmp_path / "wrong.npy", np.zeros([1, 48, 47, 3], np.int8))
+    np.save(tmp_path / "right.npy", np.zeros([1, 36, 60, 3], np.int8))
+    np.save(tmp_path / "wrong.npy", np.zeros([1, 60, 36, 3], np.int8))
     run = ["run", model, "--output-dir", tmp_path / "out", "--input"]
     sluice(*run, tmp_path / "wrong.npy", status=2)
     sluice(*run, tmp_path / "right.npy", "--budget", 100, status=3)

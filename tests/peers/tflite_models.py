@@ -127,11 +127,11 @@ class Net:
 
 
 def small_network(dtype=np.int8):
-    """An inverted residual block and a classifier, on a 48x48 image."""
+    """An inverted residual block and a classifier, on a 36x60 image."""
     net = Net(dtype)
-    x = net.convolve(net.input([1, 48, 48, 3]), 3, 8, stride=2)
+    x = net.convolve(net.input([1, 36, 60, 3]), 3, 8, stride=2)
     y = net.convolve(net.convolve(net.convolve(x, 1, 48), 3), 1, 8)
-    x = net.convolve(net.apply("ADD", [x, y], [1, 24, 24, 8], "Add"), 3, 16, stride=3)
+    x = net.convolve(net.apply("ADD", [x, y], [1, 18, 30, 8], "Add"), 3, 16, stride=3)
     return net.finish(
-        net.apply("FULLY_CONNECTED", [x, *net.weights(x, [10, 1024])], [1, 10], "FullyConnected")
+        net.apply("FULLY_CONNECTED", [x, *net.weights(x, [10, 960])], [1, 10], "FullyConnected")
     )

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <utility>
 
 #include "sluice/files.h"
 #include "sluice/firmware.h"
@@ -18,18 +19,17 @@ struct EmitOptions {
   std::string prefix;
 };
 
-/// A camera cannot go back, so the fastest schedule that fits and never asks it to is worth more than a
-/// faster one. Bands are what go back.
-std::optional<Schedule> camera_schedule(const Problem& problem, PlanOptions options) {
-  options.space.max_axes = 1;
+/// The fastest schedule within the budget that asks for each input row once, or else the smallest that does.
+std::optional<Schedule> camera_schedule(Problem problem, PlanOptions options) {
+  const Bytes budget = std::exchange(options.budget, std::nullopt).value_or(unlimited);
+  problem.graph = std::make_shared<Graph>(striped_by_input_rows(*problem.graph));
   const Frontier frontier = search(problem, options);
-  for (std::size_t point = frontier.points().size(); point-- > 0;) {
-    Schedule schedule = frontier.schedule(point);
-    if (schedule.arena() > options.budget.value_or(unlimited) || !reads_rows_once(schedule)) continue;
-    verify(schedule);
-    return schedule;
+  std::optional<Schedule> found;
+  for (std::size_t point = frontier.points().size(); point-- > 0 && !(found && found->arena() <= budget);) {
+    if (Schedule schedule = frontier.schedule(point); reads_rows_once(schedule)) found = std::move(schedule);
   }
-  return {};
+  if (found) verify(*found);
+  return found;
 }
 
 Schedule choose_schedule(ScheduleOptions options) {
@@ -41,7 +41,12 @@ Schedule choose_schedule(ScheduleOptions options) {
   check_emittable(*problem.graph);
   Schedule schedule = obtain_schedule(options, problem);
   if (!options.file.empty() || reads_rows_once(schedule)) return schedule;
-  return camera_schedule(problem, options.search).value_or(schedule);
+  // A camera cannot go back, so a schedule that never asks it to is worth more than a faster one.
+  const std::optional<Schedule> in_order = camera_schedule(problem, options.search);
+  if (in_order && in_order->arena() <= options.search.budget.value_or(unlimited)) return *in_order;
+  if (in_order)
+    fmt::print("Reading each input row once takes a budget of {} B.\n", format_count(in_order->arena()));
+  return schedule;
 }
 
 void emit_model(const EmitOptions& options) {

@@ -109,6 +109,22 @@ bool reads_rows_once(const Schedule& schedule) {
   return true;
 }
 
+Graph striped_by_input_rows(Graph graph) {
+  for (Part& part : graph.parts) {
+    for (int i = 0; i < part.inputs.size() && part.stripeable(); ++i) {
+      const Tensor& input = graph.tensors[part.inputs[i]];
+      const auto rows = std::ranges::find_if(input.shape, [](std::int64_t extent) { return extent > 1; });
+      if (!input.external || rows == input.shape.end()) continue;
+      const int rolling = part.propagators[i][rows - input.shape.begin()].axis;
+      for (int axis = 0; axis < graph.tensors[part.outputs[0]].shape.size(); ++axis) {
+        if (axis != rolling && std::ranges::count(part.whole_axes, axis) == 0)
+          part.whole_axes.push_back(axis);
+      }
+    }
+  }
+  return graph;
+}
+
 Firmware emit_firmware(const Schedule& schedule, std::string_view prefix) {
   if (symbol_prefix(prefix) != prefix) {
     throw InputError("'", prefix, "' is not a safe prefix for C symbols and files; '", symbol_prefix(prefix),

@@ -29,6 +29,10 @@ std::string symbol_prefix(std::string_view name);
 /// Whether firmware would ask for the rows of each external input in order, and for none twice.
 bool reads_rows_once(const Schedule& schedule);
 
+/// Lets the parts that read external inputs be striped by rows alone. Most plans of the result read rows
+/// once.
+Graph striped_by_input_rows(Graph graph);
+
 /// Lowers the schedule's loop nests. Throws InputError as check_emittable does, or if the prefix is not safe.
 Firmware emit_firmware(const Schedule& schedule, std::string_view prefix);
 
