@@ -44,6 +44,16 @@ const Schedule& Fit::operator*() const {
   return schedule;
 }
 
+Frontier::Frontier(std::vector<Schedule> schedules, bool exact, const SearchStats& stats) {
+  if (schedules.empty()) throw InputError("a frontier needs at least one schedule");
+  const auto data = std::make_shared<Data>(*schedules[0].graph, *schedules[0].target, SearchOptions{});
+  for (const Schedule& schedule : schedules) data->points.push_back({schedule.memory, schedule.cycles});
+  data->restored = std::move(schedules);
+  data->exact = exact;
+  data->stats = stats;
+  data_ = data;
+}
+
 const std::vector<Point>& Frontier::points() const { return data_->points; }
 
 bool Frontier::exact() const { return data_->exact; }
@@ -53,9 +63,13 @@ const SearchStats& Frontier::stats() const { return data_->stats; }
 Schedule Frontier::schedule(std::size_t point) const {
   if (point >= points().size())
     throw InputError("the frontier has no point ", point, ", only ", points().size());
-  const Data::Source& source = data_->sources[point];
+  const Point& source = points()[point];
   Schedule schedule{data_->graph, data_->target};
-  source.cover->spell(source, schedule);
+  if (data_->restored.empty()) {
+    data_->sources[point].cover->spell(data_->sources[point], schedule);
+  } else {
+    schedule = data_->restored[point];
+  }
   derive(schedule);
   const auto rounding = static_cast<Cycles>(schedule.graph->parts.size());
   if (schedule.memory != source.memory || std::abs(schedule.cycles - source.cycles) > rounding) {

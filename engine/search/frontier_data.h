@@ -21,7 +21,8 @@ struct Frontier::Data {
   struct Source : detail::Label {
     const detail::Cover* cover = nullptr;
   };
-  std::vector<Source> sources;  ///< One per point.
+  std::vector<Source> sources;     ///< One per point.
+  std::vector<Schedule> restored;  ///< Or else these are.
   std::vector<Point> points;
   bool exact = true;
   SearchStats stats;

@@ -44,6 +44,10 @@ class Frontier {
 
   explicit Frontier(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
+  /// Restores a frontier from the schedules of its points. Each needs only what `derive` does, and its
+  /// point's memory and cycles. Throws InputError if there are none.
+  Frontier(std::vector<Schedule> schedules, bool exact, const SearchStats& stats);
+
   /// Least memory first. Never empty.
   const std::vector<Point>& points() const;
 
