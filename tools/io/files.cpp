@@ -24,7 +24,11 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
 /// New contents that wait beside their destination, and vanish unless they are committed.
 class PendingFile {
  public:
-  PendingFile(const fs::path& path, std::string_view contents) : name_(path), contents_(contents) {}
+  using Produce = std::function<void(const Append&)>;
+
+  PendingFile(const fs::path& path, Produce produce) : name_(path), produce_(std::move(produce)) {}
+  PendingFile(const fs::path& path, std::string_view contents)
+      : PendingFile(path, [contents](const Append& append) { append(contents); }) {}
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
 
@@ -59,9 +63,9 @@ class PendingFile {
   void write(const fs::path& path, const char* mode) const {
     File file(std::fopen(path.string().c_str(), mode));
     if (!file) check(last_error());
-    if (!contents_.empty() && std::fwrite(contents_.data(), contents_.size(), 1, file.get()) != 1) {
-      check(last_error());
-    }
+    produce_([&](std::string_view piece) {
+      if (!piece.empty() && std::fwrite(piece.data(), piece.size(), 1, file.get()) != 1) check(last_error());
+    });
     if (std::fclose(file.release()) != 0) check(last_error());
   }
 
@@ -70,7 +74,7 @@ class PendingFile {
   }
 
   fs::path name_;
-  std::string_view contents_;
+  Produce produce_;
   fs::path destination_;
   fs::path temporary_;  ///< Empty for a device or a pipe.
 };
@@ -109,7 +113,11 @@ std::string read_text_file(const fs::path& path, Bytes limit) {
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
-  PendingFile file(path, contents);
+  stream_file(path, [&](const Append& append) { append(contents); });
+}
+
+void stream_file(const fs::path& path, const std::function<void(const Append&)>& produce) {
+  PendingFile file(path, produce);
   file.prepare();
   file.commit();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,6 +33,11 @@ struct OutputFile {
 /// Replaces a file in one move, so that a failure leaves the old one whole. Missing folders are made, links
 /// are followed, and devices and pipes are written as they are. Throws OutputError.
 void write_file(const std::filesystem::path& path, std::string_view contents);
+
+using Append = std::function<void(std::string_view)>;
+
+/// The same for contents that `produce` appends piece by piece, and that are never held whole.
+void stream_file(const std::filesystem::path& path, const std::function<void(const Append&)>& produce);
 
 /// The same for several files: none is replaced until all have been written.
 void write_files(std::span<const OutputFile> files);

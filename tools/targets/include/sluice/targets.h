@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sluice/json.h"
-#include "sluice/target.h"
+#include "sluice/model.h"
 
 namespace sluice {
 
@@ -26,6 +26,9 @@ struct TargetRequest {
 
 /// Throws InputError for an unknown name, section or key, listing the valid ones.
 Target find_target(const TargetRequest& request);
+
+/// A part graph's own target, or else the default.
+inline Target target_for(const Model& model) { return model.target ? *model.target : find_target({}); }
 
 struct BuiltInTarget {
   std::string name;

@@ -1,0 +1,3 @@
+if(SLUICE_TOOLS)
+  sluice_test(sweep sluice::sweep)
+endif()
