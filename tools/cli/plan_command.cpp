@@ -5,6 +5,7 @@
 
 #include "sluice/explain.h"
 #include "sluice/files.h"
+#include "sluice/report.h"
 #include "sluice/sizes.h"
 #include "sluice/storage.h"
 #include "sluice/verify.h"
@@ -20,6 +21,7 @@ struct PlanArguments {
   ProblemOptions problem;
   PlanOptions search;
   std::string output;
+  std::string report;
   bool json = false;
   bool stats = false;
 };
@@ -128,6 +130,10 @@ void run_plan(const PlanArguments& arguments) {
     check_before_saving(fit.schedule);
     write_file(arguments.output, to_json(fit.schedule, arguments.problem.settings));
   }
+  if (!arguments.report.empty()) {
+    write_file(arguments.report, report_page(frontier, {arguments.search.budget, problem.notes, options.space,
+                                                        options.threads}));
+  }
   (arguments.json ? print_json : print_text)(arguments, problem, frontier, fit);
   require_fit(fit, frontier, arguments.search);
 }
@@ -150,6 +156,8 @@ void add_plan_command(CLI::App& app) {
       ->transform(CLI::IsMember(goals, CLI::ignore_case).description(""))
       ->type_name("GOAL");
   command.add_option("-o,--output", arguments->output, "Save the chosen schedule")->type_name("FILE");
+  command.add_option("--report", arguments->report, "Draw the frontier and its schedules")
+      ->type_name("PAGE.html");
   command.add_flag("--json", arguments->json, "Print the result as JSON");
   command.add_flag("--stats", arguments->stats, "Add the search's time and counts");
   command.callback([arguments] { run_plan(*arguments); });
