@@ -13,13 +13,15 @@ function(sluice_configure target)
 endfunction()
 
 # sluice_library(NAME DEPENDENCY...): the library sluice::NAME, of every source below this folder,
-# with its public headers in include/.
+# with its public headers in include/. It is static unless BUILD_SHARED_LIBS is set.
 function(sluice_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.c)
   add_library(sluice_${name} ${sources})
   add_library(sluice::${name} ALIAS sluice_${name})
   sluice_configure(sluice_${name})
-  set_target_properties(sluice_${name} PROPERTIES EXPORT_NAME ${name})
+  set_target_properties(sluice_${name} PROPERTIES EXPORT_NAME ${name} WINDOWS_EXPORT_ALL_SYMBOLS ON
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  set_property(GLOBAL APPEND PROPERTY SLUICE_LIBRARIES ${name})
   target_include_directories(sluice_${name}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     PRIVATE ${PROJECT_SOURCE_DIR})

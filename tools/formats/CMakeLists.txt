@@ -11,6 +11,6 @@ target_sources(sluice_formats PRIVATE ${generated}/tflite_generated.h)
 target_include_directories(sluice_formats SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 
 # tools/onnx is optional, and is configured after this folder.
-target_link_libraries(sluice_formats PRIVATE $<TARGET_NAME_IF_EXISTS:sluice_onnx>)
+target_link_libraries(sluice_formats PRIVATE $<TARGET_NAME_IF_EXISTS:sluice::onnx>)
 set_source_files_properties(model_file.cpp PROPERTIES
   COMPILE_DEFINITIONS $<$<TARGET_EXISTS:sluice_onnx>:SLUICE_WITH_ONNX>)

@@ -1,0 +1,3 @@
+if(SLUICE_TOOLS)
+  sluice_test(c_api sluice::c)
+endif()
