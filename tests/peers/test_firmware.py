@@ -99,9 +99,9 @@ def test_corpus_in_exactly_its_arena(sluice, shared, tmp_path, name, point):
 def test_a_camera_is_asked_for_each_row_once_if_the_budget_allows(sluice, small, tmp_path):
     """The image is wider than it is high, so stripes of columns would be smaller."""
     options = ["--external-inputs", "--budget"]
-    printed = sluice("emit", small, *options, "6KiB", "--output-dir", tmp_path)
+    printed = sluice("emit", small, *options, "3KiB", "--output-dir", tmp_path)
     budget = re.search(r"row once takes a budget of ([\d,]+) B", printed)[1]
-    assert int(budget.replace(",", "")) < 9000
+    assert int(budget.replace(",", "")) < 7000
     header, expected = emit(sluice, tmp_path, small, *options, budget)
     assert "#define MODEL_READS_ROWS_ONCE 1" in header
     assert run_sanitized(tmp_path, EXAMPLE / "main.c", EXAMPLE / "host.c") == expected
