@@ -7,7 +7,7 @@ namespace {
 
 // The effort is counted in moves, not seconds, so the result is the same on any machine.
 constexpr int stages = 1000;
-constexpr std::int64_t least_moves_per_stage = 1200;
+constexpr std::int64_t usual_moves_per_stage = 1200;
 constexpr double first_temperature = 0.3;
 constexpr double cooling = 0.9897;  ///< To 1e-5 over the stages.
 constexpr double price_step = 1.1;
@@ -40,7 +40,8 @@ class Annealer {
   }
 
   Packing run() && {
-    const auto moves_per_stage = std::max<std::int64_t>(least_moves_per_stage, std::ssize(items_) / 4);
+    const std::int64_t count = std::ssize(items_);
+    const auto moves_per_stage = std::clamp(usual_moves_per_stage, count / 4, count * count);
     double temperature = first_temperature;
     for (int stage = 0; stage < stages && !(best_.overflow == 0 && best_.max_cost <= enough_); ++stage) {
       const int worst = worst_device();

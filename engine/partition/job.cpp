@@ -89,8 +89,14 @@ void Job::survey(int id) {
     if (backend.roofline) {
       shares_[id][part] = system.common_cycles(id, roofline_cycles(local, model.part, *backend.roofline));
     } else if (bounds_hold_) {
+      double least = least_cycles(model);
+      // A cost model may fuse a part into its producer where no other part comes between them.
+      if (model.part.inputs.size() == 1 && !flow.producers[part].empty()) {
+        const Graph pair = subgraphs(std::array{flow.producers[part][0], part}, backend.target).graph;
+        least = std::min(least, least_cycles({pair, 1, backend.target}));
+      }
       // A set's cycles are rounded up once, not part by part.
-      shares_[id][part] = std::max<Cycles>(system.common_cycles(id, least_cycles(model)) - 1, 0);
+      shares_[id][part] = std::max<Cycles>(system.common_cycles(id, least) - 1, 0);
     }
   }
   if (bounds_hold_ || backend.roofline) return;

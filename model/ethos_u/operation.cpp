@@ -130,6 +130,7 @@ class Lowering {
     const Part* const first = graph_.parts.data();
     const Part* const end = first + graph_.parts.size();
     if (!std::less()(first, &part_) || !std::less()(&part_, end) || input_.kept) return false;
+    if (std::count(graph_.outputs.begin(), graph_.outputs.end(), part_.inputs[0]) > 0) return false;
     const Part& before = (&part_)[-1];
     const Op kind = before.op.kind;
     const bool computes = multiplies(kind) || kind == Op::add || kind == Op::sub || kind == Op::mul ||

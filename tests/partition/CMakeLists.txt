@@ -1,0 +1,3 @@
+if(SLUICE_TOOLS)
+  sluice_test(partition sluice::systems sluice::formats)
+endif()
