@@ -11,7 +11,7 @@ endforeach()
 
 sluice_library(cli sluice::parallel)
 target_link_libraries(sluice_cli PRIVATE CLI11::CLI11 ${libraries})
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(sluice_cli PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 
 add_executable(sluice ../main.cpp)
 sluice_configure(sluice)
