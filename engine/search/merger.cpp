@@ -9,7 +9,7 @@ namespace sluice::detail {
 namespace {
 
 /// An open plan takes about as long as this many stairs.
-const int stairs_per_plan = getenv("SPP") ? atoi(getenv("SPP")) : 8;
+constexpr int stairs_per_plan = 8;
 
 bool spillable(const Problem& problem, TensorId id) {
   return problem.tensors[id].placement == Placement::spillable;

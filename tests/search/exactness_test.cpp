@@ -1,0 +1,67 @@
+#include "sluice/verify.h"
+#include "tests/search/brute_force.h"
+#include "tests/search/random_problem.h"
+#include "tests/support/seeds.h"
+
+namespace sluice::testing {
+namespace {
+
+TEST_CASE("the frontier is that of brute force, with each pruning rule on and off") {
+  for (int seed = 0; seed < seeds(100); ++seed) {
+    CAPTURE(seed);
+    RandomProblem problem =
+        random_problem(seed, {.parts = 2 + seed % 4, .max_extent = 4 + seed % 5, .max_channels = 3});
+    SearchSpace& space = problem.options.space;
+    space.max_axes = 1 + seed / 4 % 3;
+    space.max_cascade = 5;
+    std::optional<std::vector<Point>> expected;
+    while (!(expected = brute_force(problem.graph, problem.target, space, 3000)) && space.max_axes > 0) {
+      --(space.max_cascade > 3 || (space.max_axes == 1 && space.max_cascade > 1) ? space.max_cascade
+                                                                                 : space.max_axes);
+    }
+    if (!expected) continue;
+    for (int rules = 0; rules < 8; ++rules) {
+      CAPTURE(rules);
+      problem.options.pruning = {(rules & 1) != 0, (rules & 2) != 0, (rules & 4) != 0};
+      REQUIRE(problem.solve().points() == *expected);
+    }
+  }
+}
+
+TEST_CASE("pruning loses nothing on graphs too large for brute force, whatever the goal") {
+  for (int seed = 0; seed < seeds(60); ++seed) {
+    CAPTURE(seed);
+    RandomProblem problem =
+        random_problem(seed, {.parts = 6 + seed % 5, .max_extent = 20, .max_channels = 12});
+    PlanOptions& options = problem.options;
+    options.space.max_axes = 1 + seed % 2;
+    options.pruning = {false, false, false};
+    const std::vector<Point> all = problem.solve().points();
+    options.pruning = {};
+    const Frontier frontier = problem.solve();
+    REQUIRE(frontier.points() == all);
+    for (const std::size_t point : {std::size_t{0}, all.size() / 2}) verify(frontier.schedule(point));
+
+    options.goal = Goal::least_memory;
+    CHECK(problem.solve().points().at(0).memory == all[0].memory);
+
+    const std::size_t middle = all.size() / 2;
+    options.budget = all[middle].memory;
+    options.goal = Goal::frontier;
+    CHECK(problem.solve().points() == std::vector(all.begin(), all.begin() + middle + 1));
+    options.goal = Goal::fastest;
+    if (const Fit fit = frontier.fastest_within(*options.budget); fit && fit->memory == *options.budget) {
+      CHECK(problem.solve().points() == std::vector{all[middle]});
+    }
+
+    if (all[0].memory == 0) continue;
+    options.budget = all[0].memory - 1;
+    const Frontier none = problem.solve();
+    CHECK(none.points().size() == 1);
+    CHECK(none.points().at(0).memory == all[0].memory);
+    CHECK_FALSE(none.fastest_within(*options.budget));
+  }
+}
+
+}  // namespace
+}  // namespace sluice::testing
