@@ -38,6 +38,20 @@ class ProgressLine {
   bool shown_ = false;
 };
 
+/// Options that are added while it lives are listed under its heading.
+class HelpSection {
+ public:
+  HelpSection(CLI::App& command, const std::string& heading)
+      : defaults_(*command.option_defaults()), outer_(defaults_.get_group()) {
+    defaults_.group(heading);
+  }
+  ~HelpSection() { defaults_.group(outer_); }
+
+ private:
+  CLI::OptionDefaults& defaults_;
+  std::string outer_;
+};
+
 /// A flag that changes the graph which a schedule was made for is caught by the fingerprint.
 ModelSettings merged(ModelSettings given, const ModelSettings& recorded) {
   given.external_inputs |= recorded.external_inputs;
@@ -61,17 +75,17 @@ void add_model_options(CLI::App& command, ProblemOptions& options) {
   command.add_option("MODEL", options.model, "A .tflite or .onnx file, or a part graph in JSON")
       ->required()
       ->type_name("");
-  CLI::App& group = *command.add_option_group("Model");
-  group.add_flag("--external-inputs", settings.external_inputs,
-                 "The caller holds the inputs; only stripes count");
-  group.add_flag("--external-outputs", settings.external_outputs, "The same for the outputs");
-  group.add_option("--keep", settings.keep, "A tensor whose bytes must survive the run")
+  const HelpSection section(command, "Model");
+  command.add_flag("--external-inputs", settings.external_inputs,
+                   "The caller holds the inputs; only stripes count");
+  command.add_flag("--external-outputs", settings.external_outputs, "The same for the outputs");
+  command.add_option("--keep", settings.keep, "A tensor whose bytes must survive the run")
       ->allow_extra_args(false)
       ->type_name("TENSOR");
   const auto read_shapes = [&](const std::vector<std::string>& texts) {
     settings.shapes = parse_input_ranges(texts);
   };
-  group
+  command
       .add_option_function<std::vector<std::string>>(
           "--shape", read_shapes, "An input's shape or range, as in image=1x3x96..320:32x320")
       ->allow_extra_args(false)
@@ -80,17 +94,19 @@ void add_model_options(CLI::App& command, ProblemOptions& options) {
 
 void add_target_options(CLI::App& command, ProblemOptions& options) {
   TargetRequest& target = options.target;
-  CLI::App& group = *command.add_option_group("Target");
-  group
+  const HelpSection section(command, "Target");
+  command
       .add_option("--target", target.name,
                   "See `sluice targets` (default: a part graph's own, else ethos-u55-256)")
       ->type_name("NAME|FILE");
-  group.add_option("--accelerator-config", target.accelerator_config, "As in Vela, such as ethos-u65-512")
+  command.add_option("--accelerator-config", target.accelerator_config, "As in Vela, such as ethos-u65-512")
       ->type_name("NAME");
-  group.add_option("--config", target.config, "A Vela .ini file")->allow_extra_args(false)->type_name("FILE");
-  group.add_option("--system-config", target.system_config, "A System_Config section")->type_name("NAME");
-  group.add_option("--memory-mode", target.memory_mode, "A Memory_Mode section")->type_name("NAME");
-  add_size_option(group, "--arena-cache-size", target.arena_cache_size, "The size of the fast region");
+  command.add_option("--config", target.config, "A Vela .ini file")
+      ->allow_extra_args(false)
+      ->type_name("FILE");
+  command.add_option("--system-config", target.system_config, "A System_Config section")->type_name("NAME");
+  command.add_option("--memory-mode", target.memory_mode, "A Memory_Mode section")->type_name("NAME");
+  add_size_option(command, "--arena-cache-size", target.arena_cache_size, "The size of the fast region");
 }
 
 Problem load_problem(const ProblemOptions& options, const std::string& schedule_file) {

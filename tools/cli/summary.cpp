@@ -123,15 +123,16 @@ std::string summarize_frontier(const Frontier& frontier, const Target& target, s
   std::string text = fmt::format("Frontier: {}, {}{}\n", counted(points.size(), "point"),
                                  frontier.exact() ? "exact" : "not exact, as the search was stopped early",
                                  rows.size() < points.size() ? " (--json lists them all)" : "");
-  constexpr auto line = "{:>2}{:>13}{:>16}{:>{}}{:>13}\n";
+  constexpr auto line = "{:>2}{:>13}{:>12}{:>14}{:>{}}{:>12}\n";
   const int latency_width = target.clock_hz > 0 ? 13 : 0;
-  text += fmt::format(line, "", "memory", "cycles", latency_width > 0 ? "latency" : "", latency_width,
-                      "vs fastest");
+  text += fmt::format(line, "", "bytes", "memory", "cycles", latency_width > 0 ? "latency" : "",
+                      latency_width, "vs fastest");
   for (const std::size_t row : rows) {
     const auto [memory, cycles] = points[row];
     const double ratio = cycles == points.back().cycles ? 1 : percent(cycles, points.back().cycles) / 100;
-    text += fmt::format(line, row == marked ? ">" : "", format_size(memory), format_count(cycles),
-                        latency(cycles, target), latency_width, fmt::format("{:.2f}x", ratio));
+    text += fmt::format(line, row == marked ? ">" : "", format_count(memory), format_size(memory),
+                        format_count(cycles), latency(cycles, target), latency_width,
+                        fmt::format("{:.2f}x", ratio));
   }
   return text;
 }
