@@ -60,7 +60,7 @@ bool Frontier::exact() const { return data_->exact; }
 
 const SearchStats& Frontier::stats() const { return data_->stats; }
 
-Schedule Frontier::schedule(std::size_t point) const {
+Schedule Frontier::unplaced(std::size_t point) const {
   if (point >= points().size())
     throw InputError("the frontier has no point ", point, ", only ", points().size());
   const Point& source = points()[point];
@@ -77,6 +77,11 @@ Schedule Frontier::schedule(std::size_t point) const {
                         " cycles, but its schedule takes ", schedule.memory, " and ", schedule.cycles,
                         "; does the cost model always give the same answers?");
   }
+  return schedule;
+}
+
+Schedule Frontier::schedule(std::size_t point) const {
+  Schedule schedule = unplaced(point);
   assign_addresses(schedule);
   return schedule;
 }

@@ -2,21 +2,46 @@
 
 #include "engine/partition/likeness.h"
 #include "engine/partition/names.h"
+#include "sluice/assemble.h"
 #include "sluice/error.h"
 
 namespace sluice::partitioner {
 namespace {
 
-/// Why even the smallest schedule does not fit. It blames the part with the largest buffer at the peak.
+Bytes room(const Backend& backend, RegionId region) {
+  const Target& target = backend.target;
+  return std::min(target.regions[region].size, region == target.fast_region ? backend.budget : unlimited);
+}
+
+/// A region that is too small for its arena: the fast one, if it is.
+std::optional<RegionId> overfull(const Schedule& schedule, const Backend& backend) {
+  const auto over = [&](RegionId id) { return schedule.arenas[id] > room(backend, id); };
+  if (over(backend.target.fast_region)) return backend.target.fast_region;
+  for (RegionId id = 0; id < schedule.arenas.size(); ++id) {
+    if (over(id)) return id;
+  }
+  return {};
+}
+
+/// Most estimates are never chosen, so any addresses that fit will do.
+Fit quick_fit(const Frontier& frontier, const Backend& backend) {
+  Schedule fastest = frontier.unplaced(frontier.points().size() - 1);
+  assign_addresses(fastest, {.capacity = room(backend, backend.target.fast_region), .effort = 0});
+  return overfull(fastest, backend) ? frontier.fastest_within(backend.budget) : Fit{true, std::move(fastest)};
+}
+
+/// Seeks the least arena for a chosen schedule.
+void tighten(Schedule& schedule, const Backend& backend) {
+  if (schedule.least_arena) return;
+  Schedule tighter = schedule;
+  assign_addresses(tighter);
+  if (tighter.arena() <= schedule.arena() && !overfull(tighter, backend)) schedule = std::move(tighter);
+}
+
+/// Why even the smallest schedule does not fit. It blames the part with the largest operands at the peak.
 Shortfall lack_of_arena(const Schedule& least, const Backend& backend) {
   const Target& target = backend.target;
-  const auto over = [&](RegionId id) {
-    return least.arenas[id] -
-           std::min(target.regions[id].size, id == target.fast_region ? backend.budget : unlimited);
-  };
-  RegionId region = target.fast_region;
-  for (RegionId id = 0; id < target.regions.size() && over(region) <= 0; ++id) region = id;
-
+  const RegionId region = overfull(least, backend).value_or(target.fast_region);
   const Graph& graph = *least.graph;
   const auto operand_bytes = [&](const Stage& stage) {
     double bytes = 0;
@@ -28,7 +53,7 @@ Shortfall lack_of_arena(const Schedule& least, const Backend& backend) {
   const Plan& peak = *std::ranges::max_element(least.plans, {}, &Plan::memory);
   const Part& part = graph.parts[std::ranges::max_element(peak.stages, {}, operand_bytes)->part];
   return {describe_operator(part), "the " + target.regions[region].name + " of '" + backend.name + "'",
-          over(region), false};
+          least.arenas[region] - room(backend, region), false};
 }
 
 }  // namespace
@@ -58,7 +83,7 @@ void Estimator::ask_planner(Question& question) const {
   const Piece& piece = *question.piece;
   const Backend& backend = job_.system.backends[piece.backend];
   const Frontier frontier = search(piece);
-  Fit fit = frontier.fastest_within(backend.budget);
+  Fit fit = quick_fit(frontier, backend);
   question.exact = frontier.exact();
   Estimate& estimate = *question.estimate;
   if (!fit) {
@@ -165,6 +190,7 @@ std::vector<Partition> Estimator::finish(std::span<const Piece> pieces) {
                           : search(piece).fastest_within(job_.system.backends[piece.backend].budget).schedule;
     schedule.graph = std::make_shared<Graph>(std::move(cut.graph));
     schedule.target = targets[piece.backend];
+    tighten(schedule, job_.system.backends[piece.backend]);
     partitions[i] = {piece.backend,       piece.device,           piece.replicated,
                      piece.parts,         std::move(cut.tensors), estimate.footprint,
                      std::move(schedule), estimate.compute,       estimate.transfer};

@@ -29,7 +29,7 @@ Schedule unhindered(Graph graph, Target target, const Services& services) {
   target.capabilities.reorder = false;
   SearchSpace space = services.space;
   space.max_cascade = 1;
-  return services.plan(std::move(graph), std::move(target), space, unlimited).fastest_within().schedule;
+  return services.plan(std::move(graph), std::move(target), space, unlimited).unplaced(0);
 }
 
 }  // namespace

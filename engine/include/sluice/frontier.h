@@ -59,6 +59,9 @@ class Frontier {
   /// Spells out one of `points()`, with addresses.
   Schedule schedule(std::size_t point) const;
 
+  /// The same without addresses or arenas, which can take longer to find than the frontier did.
+  Schedule unplaced(std::size_t point) const;
+
   /// The fastest schedule whose arenas fit both the budget and the target's regions.
   Fit fastest_within(Bytes budget = unlimited) const;
 
