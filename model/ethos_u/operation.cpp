@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <span>
 #include <utility>
 
 #include "sluice/cost_model.h"
@@ -29,11 +30,33 @@ bool takes_32_bits(Op kind) {
          kind == Op::reshape || kind == Op::transpose;
 }
 
+/// The part's index in the graph, or -1 if it is a copy.
+std::ptrdiff_t place_of(const Graph& graph, const Part& part) {
+  const Part* const first = graph.parts.data();
+  return std::less()(&part, first) || !std::less()(&part, first + graph.parts.size()) ? -1 : &part - first;
+}
+
+/// Whether the next part is a table activation, and the only reader of what this one computes.
+bool takes_in_table(const Graph& graph, std::ptrdiff_t place) {
+  constexpr std::size_t readers_sought = 16;  // Keeps costing a graph linear in its size.
+  const std::span parts = std::span(graph.parts).subspan(place);
+  if (parts.size() < 2 || !uses_table(parts[1].op.kind)) return false;
+  const Part& part = parts[0];
+  const Op kind = part.op.kind;
+  const bool computes = multiplies(kind) || kind == Op::add || kind == Op::sub || kind == Op::mul ||
+                        kind == Op::average_pool || kind == Op::max_pool;
+  if (!computes || part.outputs != parts[1].inputs || part.op.activation != Activation{}) return false;
+  const auto reads = [&](const Part& later) { return std::ranges::count(later.inputs, part.outputs[0]) > 0; };
+  return !graph.tensors[part.outputs[0]].kept && std::ranges::count(graph.outputs, part.outputs[0]) == 0 &&
+         std::ranges::none_of(parts.first(std::min(parts.size(), readers_sought)).subspan(2), reads);
+}
+
 class Lowering {
  public:
   Lowering(const Graph& graph, const Part& part, const Accelerator& accelerator)
       : graph_(graph),
         part_(part),
+        place_(place_of(graph, part)),
         op_(part.op),
         cycles_(accelerator.output),
         accelerator_(accelerator),
@@ -101,10 +124,11 @@ class Lowering {
            (part_.reduction ? static_cast<double>(part_.reduction->extent) : 1);
   }
 
-  /// An operation's cycles per element, held to the pace of its activation. As in Vela, results that are not
-  /// clamped go at the pace of the table.
+  /// An operation's cycles per element, held to the pace of its activation.
   double paced(double cycles) const {
-    return std::max(cycles, op_.activation == Activation{} ? cycles_.table : cycles_.clamp);
+    if (uses_table(op_.kind) || (place_ >= 0 && takes_in_table(graph_, place_)))
+      return std::max(cycles, cycles_.table);
+    return op_.activation == Activation{} ? cycles : std::max(cycles, cycles_.clamp);
   }
 
   Operation operation(Engine engine, double output_cycles) const {
@@ -124,23 +148,9 @@ class Lowering {
     return operation(engine, wide ? cycles_.multiply : cycles_.other);
   }
 
-  /// Whether the part before computes this one's input, for it alone, and has no activation of its own.
   bool fusable() const {
-    constexpr std::ptrdiff_t readers_sought = 16;  // Keeps costing a graph linear in its size.
-    const Part* const first = graph_.parts.data();
-    const Part* const end = first + graph_.parts.size();
-    if (!std::less()(first, &part_) || !std::less()(&part_, end) || input_.kept) return false;
-    if (std::count(graph_.outputs.begin(), graph_.outputs.end(), part_.inputs[0]) > 0) return false;
-    const Part& before = (&part_)[-1];
-    const Op kind = before.op.kind;
-    const bool computes = multiplies(kind) || kind == Op::add || kind == Op::sub || kind == Op::mul ||
-                          kind == Op::average_pool || kind == Op::max_pool;
-    const auto reads = [&](const Part& later) {
-      return std::count(later.inputs.begin(), later.inputs.end(), part_.inputs[0]) > 0;
-    };
-    return computes && before.outputs == part_.inputs && before.op.activation == Activation{} &&
-           std::none_of(&part_ + 1, &part_ + std::min(end - &part_, readers_sought), reads) &&
-           lower(graph_, before, accelerator_);
+    return place_ > 0 && takes_in_table(graph_, place_ - 1) &&
+           lower(graph_, graph_.parts[place_ - 1], accelerator_);
   }
 
   bool has_constant_weights() const {
@@ -274,6 +284,7 @@ class Lowering {
 
   const Graph& graph_;
   const Part& part_;
+  const std::ptrdiff_t place_;
   const Operator& op_;
   const OutputCycles& cycles_;
   const Accelerator& accelerator_;

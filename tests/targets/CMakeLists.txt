@@ -1,0 +1,3 @@
+if(SLUICE_TOOLS)
+  sluice_test(targets sluice::targets sluice::formats)
+endif()
