@@ -69,10 +69,13 @@ void read_regions(const JsonValue& value, Target& target) {
     seen.push_back(name);
     const auto known = std::find_if(target.regions.begin(), target.regions.end(),
                                     [&](const Region& region) { return region.name == name; });
-    if (known == target.regions.end() && !item.find("bandwidth") && !item.find("read_bandwidth")) {
-      item.reject("a new region needs a \"bandwidth\", in bytes a cycle");
+    if (known != target.regions.end()) {
+      read_region(item, *known);
+      continue;
     }
-    read_region(item, known != target.regions.end() ? *known : target.regions.emplace_back(Region{name}));
+    const auto bandwidth = item.find(item.find("bandwidth") ? "bandwidth" : "read_bandwidth");
+    if (!bandwidth) item.reject("a new region needs a \"bandwidth\", in bytes a cycle");
+    read_region(item, target.regions.emplace_back(Region{.name = name, .write_bandwidth = rate(*bandwidth)}));
   }
   if (target.regions.empty()) value.reject("a target needs a region");
 }
@@ -129,10 +132,11 @@ std::shared_ptr<const CostModel> read_generic_model(const JsonValue& value, cons
   return std::make_shared<GenericModel>(throughput);
 }
 
-std::shared_ptr<const CostModel> read_cpu_model(const JsonValue& value) {
+std::shared_ptr<const CostModel> read_cpu_model(const JsonValue& value, const CpuModel* base) {
   value.allow_keys({"model", "lanes", "registers", "vnni"});
-  Simd simd{static_cast<int>(value["lanes"].integer(4, 16)),
-            static_cast<int>(value["registers"].integer(16, 32))};
+  Simd simd = base != nullptr ? base->simd() : Simd{};
+  if (const auto lanes = value.find("lanes")) simd.lanes = static_cast<int>(lanes->integer(4, 16));
+  if (const auto count = value.find("registers")) simd.registers = static_cast<int>(count->integer(16, 32));
   if (const auto vnni = value.find("vnni")) simd.vnni = vnni->boolean();
   return at(value, [&] { return std::make_shared<CpuModel>(simd); });
 }
@@ -140,9 +144,11 @@ std::shared_ptr<const CostModel> read_cpu_model(const JsonValue& value) {
 std::shared_ptr<const CostModel> read_cost_model(const JsonValue& value, const CostModel& base) {
   enum { generic, ethos_u, cpu, block_tables };
   const auto model = value.find("model");
-  switch (model ? model->one_of({"generic", "ethos-u", "cpu", "block-tables"}) : generic) {
+  const auto* core = dynamic_cast<const CpuModel*>(&base);
+  const int otherwise = core != nullptr ? cpu : generic;
+  switch (model ? model->one_of({"generic", "ethos-u", "cpu", "block-tables"}) : otherwise) {
     case cpu:
-      return read_cpu_model(value);
+      return read_cpu_model(value, core);
     case ethos_u: {
       value.allow_keys({"model", "accelerator"});
       const std::string& name = value["accelerator"].text();

@@ -30,6 +30,26 @@ std::string for_windows(std::string_view text) {
   return saved;
 }
 
+TEST_CASE("sluice targets lists the targets, and prints one") {
+  const testing::Outcome list = testing::run_sluice({"targets"});
+  for (const BuiltInTarget& target : built_in_targets()) CHECK(contains(list.out, target.name + " "));
+  CHECK(testing::run_sluice({"targets", "cortex-m7"}).out == target_json(cortex_m(7)));
+  Target cached = ethos_u65(256);
+  cached.regions[0].size = 100 << 10;
+  cached.spill_region = 1;
+  CHECK(testing::run_sluice({"targets", "--accelerator-config", "ethos-u65-256", "--config", "Arm/vela.ini",
+                             "--system-config", "Ethos_U65_High_End", "--memory-mode", "Dedicated_Sram_384KB",
+                             "--arena-cache-size", "100KiB"})
+            .out == target_json(cached));
+  CHECK(testing::run_sluice({"targets", "cortex-m0"}).status == 2);
+}
+
+TEST_CASE("a new region writes as fast as it reads, unless it says otherwise") {
+  const testing::ScratchFolder folder;
+  const std::string file = folder.write("chip.json", R"({"base": "cpu", "regions": [{"name": "l3", "read_bandwidth": 8}]})");
+  CHECK(find_target({file}).regions.back().write_bandwidth == 8);
+}
+
 TEST_CASE("each built-in target reads back from its file") {
   const testing::ScratchFolder folder;
   for (const BuiltInTarget& built_in : built_in_targets()) {
@@ -66,7 +86,6 @@ TEST_CASE("a mistake in a target file is named, with what is valid") {
            {R"({"base": "cpu", "fast_region": "l2"})", "cache"},
            {R"({"base": "cpu", "capabilities": {"dma": true}})", "prefetch"},
            {R"({"base": "cpu", "regions": [{"name": "l3"}]})", "bandwidth"},
-           {R"({"base": "cpu", "regions": [{"name": "l3", "read_bandwidth": 8}]})", "write_bandwidth"},
            {R"({"base": "cpu", "compute": {"lanes": 6}})", "4, 8 or 16"},
            {R"({"base": "cortex-m4", "compute": {"macs_per_cycle": 0}})", "macs_per_cycle"},
            {R"({"regions": [{"name": "ram", "bandwidth": 4}]})", "compute"}}) {
