@@ -4,66 +4,89 @@
 namespace sluice {
 namespace {
 
-/// The cycles of a portable kernel. It works on runs of neighbouring channels.
+/// A figure for each result, and one for each term that goes into it.
+struct Linear {
+  double fixed = 0;
+  double per_term = 0;
+};
+
+/// A portable kernel works on runs of neighbouring channels, in vectors as far as they go.
 struct PortableKernel {
-  double per_run;
-  double per_run_and_term;
-  double per_element;
-  double per_element_and_term;
+  Linear run;
+  Linear element;
+  Linear leftover;  ///< On top, for each element after a run's last vector.
 };
 
 constexpr std::int64_t longest_run = 64;
+constexpr std::int64_t portable_lanes = 8;
 
-PortableKernel portable_kernel(Op kind, bool floats) {
+/// Cycles measured on single layers of many sizes, on a Zen 3 core.
+PortableKernel portable_kernel(const Part& part, bool floats) {
   using K = PortableKernel;
-  switch (kind) {
-    case Op::conv2d:
-    case Op::transposed_conv2d:
-    case Op::fully_connected:
-    case Op::batch_matmul:
-      return floats ? K{150, 3, 3, 0.9} : K{150, 3, 12, 0.2};
-    case Op::depthwise_conv2d:
-      return floats ? K{100, 25, 2, 0.35} : K{100, 25, 8, 0.4};
-    default:
-      return floats ? K{100, 10, 2, 0.5} : K{100, 10, 10, 0.5};
+  const Op kind = part.op.kind;
+  if (kind == Op::depthwise_conv2d) {
+    return floats ? K{{130, 10}, {1, 0.25}, {4, 0.2}} : K{{250, 5.5}, {1, 0.4}, {0, 1.5}};
   }
+  if (multiplies(kind)) return floats ? K{{430, 3.7}, {1, 0.06}, {0, 0.08}} : K{{250, 2}, {20, 0.05}};
+  if (kind == Op::average_pool || kind == Op::max_pool || part.reduction) {
+    return floats ? K{{80, 12}, {1, 0.1}} : K{{180, 6}, {5, 0.35}};
+  }
+  if (part.inputs.size() == 2) return floats ? K{{110}, {0, 3}} : K{{140}, {0, 5}, {5}};
+  return floats ? K{{80}, {0, 3}} : K{{80}, {0, 1.5}};
+}
+
+/// A step's overhead grows with the operands that it has to find.
+Rates cpu_rates(const Part& part, const Target& target) {
+  Rates rates = single_pass_rates(part, target, 0);
+  rates.cycles_per_step *= 0.75 + 0.25 * static_cast<double>(part.inputs.size());
+  return rates;
+}
+
+double reduced_positions(const Part& part) {
+  return part.reduction ? std::max(static_cast<double>(part.reduction->extent), 1.0) : 1;
 }
 
 class PortableCost final : public PartCost {
  public:
-  PortableCost(const Graph& graph, const Part& part, const Target& target)
-      : least_(single_pass_rates(part, target, 0)) {
-    if (part.outputs.empty()) return;
-    const Tensor& output = graph.tensors[part.outputs[0]];
-    const PortableKernel kernel = portable_kernel(part.op.kind, output.type == DataType::float32);
-    const double terms = terms_per_element(graph, part);
-    const double positions = part.reduction ? std::max<double>(part.reduction->extent, 1) : 1;
-    per_run_ = kernel.per_run / positions + kernel.per_run_and_term * terms;
-    per_element_ = kernel.per_element / positions + kernel.per_element_and_term * terms;
-    channel_axis_ = static_cast<int>(output.shape.size()) - 1;
-    const std::int64_t channels = output.shape.empty() ? 1 : output.shape.back();
-    least_.cycles_per_element = cycles_per_element(std::min(channels, longest_run));
+  PortableCost(const Graph& graph, const Part& part, const Target& target, const Tensor& output)
+      : kernel_(portable_kernel(part, output.type == DataType::float32)),
+        terms_(terms_per_element(graph, part)),
+        rank_(output.shape.size()),
+        least_(cpu_rates(part, target)) {
+    const std::int64_t channels =
+        std::clamp<std::int64_t>(rank_ == 0 ? 1 : output.shape.back(), 1, longest_run);
+    const std::int64_t in_vectors = std::max<std::int64_t>(channels - channels % portable_lanes, 1);
+    least_.cycles_per_element = std::min(cycles_per_element(channels, reduced_positions(part)),
+                                         cycles_per_element(in_vectors, reduced_positions(part)));
   }
 
   Rates rates(const Shape& stripe) const override {
+    const auto size = [&](std::size_t axis) {
+      return axis < stripe.size() ? std::max<std::int64_t>(stripe[axis], 1) : 1;
+    };
     Rates rates = least_;
-    if (channel_axis_ >= 0) rates.cycles_per_element = cycles_per_element(stripe[channel_axis_]);
+    rates.cycles_per_element = std::max(
+        least_.cycles_per_element, cycles_per_element(size(rank_ - 1), static_cast<double>(size(rank_))));
     return rates;
   }
 
   Rates least_rates() const override { return least_; }
 
  private:
-  double cycles_per_element(std::int64_t channels) const {
-    channels = std::max<std::int64_t>(channels, 1);
-    const double runs = static_cast<double>(ceil_div(channels, longest_run)) / static_cast<double>(channels);
-    return per_element_ + per_run_ * runs;
+  /// A step takes in this many positions of the reduction axis, and pays once for each of its results.
+  double cycles_per_element(std::int64_t channels, double positions) const {
+    const auto share = [&](const Linear& cycles, std::int64_t count) {
+      return (cycles.fixed / positions + cycles.per_term * terms_) * static_cast<double>(count);
+    };
+    return (share(kernel_.run, ceil_div(channels, longest_run)) + share(kernel_.element, channels) +
+            share(kernel_.leftover, channels % portable_lanes)) /
+           static_cast<double>(channels);
   }
 
+  const PortableKernel kernel_;
+  const double terms_;
+  const std::size_t rank_;
   Rates least_;
-  double per_run_ = 0;
-  double per_element_ = 0;
-  int channel_axis_ = -1;
 };
 
 class TunedCost final : public PartCost {
@@ -72,10 +95,10 @@ class TunedCost final : public PartCost {
       : lanes_(simd.lanes),
         inputs_(graph.tensors[part.inputs[0]].shape[3]),
         search_(simd, product, inputs_),
-        per_pixel_(product == Product::floats ? 2 : 4 + static_cast<double>(inputs_) / 16),
+        per_pixel_(product == Product::floats ? 4 : 12 + static_cast<double>(inputs_) / 16),
         per_vector_(product == Product::floats ? 1 : 5),
-        positions_(part.reduction ? std::max<double>(part.reduction->extent, 1) : 1),
-        least_(single_pass_rates(part, target, 0)) {
+        positions_(reduced_positions(part)),
+        least_(cpu_rates(part, target)) {
     const std::int64_t vectors = ceil_div(graph.tensors[part.outputs[0]].shape[3], lanes_);
     least_.cycles_per_element = per_element(search_.least_cycles(), vectors);
   }
@@ -85,6 +108,7 @@ class TunedCost final : public PartCost {
     const std::int64_t vectors = ceil_div(stripe[3], lanes_);
     const auto [tiles, cycles] = search_.best(pixels, stripe[3]);
     Rates rates = least_;
+    rates.cycles_per_step += row_cycles * static_cast<double>(stripe[0] * stripe[1] - 1);
     rates.block = {1, tiles.height, tiles.width, tiles.output_block};
     const double each = cycles / (static_cast<double>(pixels) * static_cast<double>(vectors));
     rates.cycles_per_element = std::max(least_.cycles_per_element, per_element(each, vectors));
@@ -100,6 +124,8 @@ class TunedCost final : public PartCost {
   }
 
  private:
+  static constexpr double row_cycles = 80;
+
   double per_element(double products, std::int64_t vectors) const {
     return (products + per_vector_ + per_pixel_ / static_cast<double>(vectors)) / (lanes_ * positions_);
   }
@@ -126,7 +152,8 @@ std::unique_ptr<PartCost> CpuModel::cost(const Graph& graph, const Part& part, c
   if (const std::optional<Product> product = tuned_product(graph, part, simd_)) {
     return std::make_unique<TunedCost>(graph, part, target, simd_, *product);
   }
-  return std::make_unique<PortableCost>(graph, part, target);
+  if (part.outputs.empty()) return std::make_unique<UniformCost>(cpu_rates(part, target));
+  return std::make_unique<PortableCost>(graph, part, target, graph.tensors[part.outputs[0]]);
 }
 
 std::optional<Product> tuned_product(const Graph& graph, const Part& part, const Simd& simd) {
@@ -156,7 +183,7 @@ Target cpu(const Simd& simd) {
   target.regions = {{"cache", unlimited, 32, 32}, {"memory", unlimited, 16, 16}};
   target.constant_region = 1;
   target.alignment = 64;
-  target.step_cycles = 1000;
+  target.step_cycles = 1300;
   // The cache fetches for itself.
   target.capabilities.copies = false;
   target.capabilities.prefetch = false;

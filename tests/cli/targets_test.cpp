@@ -46,7 +46,8 @@ TEST_CASE("sluice targets lists the targets, and prints one") {
 
 TEST_CASE("a new region writes as fast as it reads, unless it says otherwise") {
   const testing::ScratchFolder folder;
-  const std::string file = folder.write("chip.json", R"({"base": "cpu", "regions": [{"name": "l3", "read_bandwidth": 8}]})");
+  const std::string file =
+      folder.write("chip.json", R"({"base": "cpu", "regions": [{"name": "l3", "read_bandwidth": 8}]})");
   CHECK(find_target({file}).regions.back().write_bandwidth == 8);
 }
 
@@ -74,7 +75,8 @@ TEST_CASE("a target file changes only what it names of its base") {
   expected.regions[0].size = 1 << 20;
   expected.spill_region = 1;
   const std::string file = folder.write(
-      "mine.json", R"({"base": "ethos-u65-512", "regions": [{"name": "sram", "size": "1MiB"}], "spill_region": "dram"})");
+      "mine.json",
+      R"({"base": "ethos-u65-512", "regions": [{"name": "sram", "size": "1MiB"}], "spill_region": "dram"})");
   CHECK(target_json(find_target({file})) == target_json(expected));
 }
 
@@ -106,8 +108,8 @@ TEST_CASE("Vela's own systems have Vela's figures") {
   for (const auto& [name, system] : systems.items()) {
     if (contains(name, "U85")) continue;
     CAPTURE(name);
-    const Target target =
-        find_target({.name = contains(name, "U55") ? "ethos-u55-128" : "ethos-u65-256", .system_config = name});
+    const Target target = find_target(
+        {.name = contains(name, "U55") ? "ethos-u55-128" : "ethos-u65-256", .system_config = name});
     CHECK(target.clock_hz == system["core_clock"].get<double>());
     for (const int port : {0, 1}) {
       const std::string memory = system[port == 0 ? "axi0_port" : "axi1_port"];
@@ -122,7 +124,8 @@ TEST_CASE("an .ini file inherits and overrides, however it is saved") {
   const testing::ScratchFolder folder;
   const std::string text = read_file(testing::source_file("samples/board.ini"));
   for (const std::string& saved : {text, for_windows(text)}) {
-    TargetRequest request{.accelerator_config = "ethos-u65-256", .config = {folder.write("board.ini", saved)}};
+    TargetRequest request{.accelerator_config = "ethos-u65-256",
+                          .config = {folder.write("board.ini", saved)}};
     const Target target = find_target(request);
     CHECK(target.clock_hz == 800e6);
     CHECK(target.regions[0].size == 256 << 10);

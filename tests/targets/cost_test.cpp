@@ -43,8 +43,9 @@ bool no_better(const Traffic& traffic, const Traffic& least) {
 }
 
 bool no_better(const Rates& rates, const Rates& least) {
-  return rates.cycles_per_element >= least.cycles_per_element && rates.cycles_per_step >= least.cycles_per_step &&
-         std::isfinite(rates.cycles_per_element) && no_better(rates.output, least.output) &&
+  return rates.cycles_per_element >= least.cycles_per_element &&
+         rates.cycles_per_step >= least.cycles_per_step && std::isfinite(rates.cycles_per_element) &&
+         no_better(rates.output, least.output) &&
          std::ranges::equal(rates.inputs, least.inputs, [](auto& a, auto& b) { return no_better(a, b); });
 }
 
@@ -100,7 +101,8 @@ Graph convolution(const Shape& image, const Convolution& layer, DataType type = 
 
 double cycles_per_mac(const Graph& graph, const Target& target) {
   const Part& part = graph.parts.back();
-  return last_cost(graph, target)->rates(graph.space(part)).cycles_per_element / terms_per_element(graph, part);
+  return last_cost(graph, target)->rates(graph.space(part)).cycles_per_element /
+         terms_per_element(graph, part);
 }
 
 TEST_CASE("a large convolution keeps every multiplier of an Ethos-U busy") {
@@ -160,7 +162,8 @@ TEST_CASE("weights compress as far as they are sparse or small") {
     std::mt19937_64 random(4);
     std::vector<std::int8_t> weights(256 * 256);
     for (std::int8_t& weight : weights) {
-      if (random() % one_in == 0) weight = static_cast<std::int8_t>(random() % (2 * magnitude + 1) - magnitude);
+      if (random() % one_in == 0)
+        weight = static_cast<std::int8_t>(random() % (2 * magnitude + 1) - magnitude);
     }
     graph.tensors[graph.parts[0].inputs[1]].contents.bytes = std::as_bytes(std::span(weights));
     const Target target = ethos_u55(256);
