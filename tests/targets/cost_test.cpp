@@ -181,7 +181,7 @@ TEST_CASE("the steps of a 1x1 convolution on a CPU carry its tiles") {
   for (const Simd simd : {Simd{8, 16}, Simd{16, 32}}) {
     const Schedule schedule = *plan(graph, cpu(simd)).fastest_within();
     for (const Step& step : steps(schedule)) {
-      const Shape tile = simd.lanes == 8 ? Shape{1, 1, 4, 24} : Shape{1, 1, 6, 64};
+      const Shape tile = simd.lanes == 8 ? Shape{1, 1, 6, 16} : Shape{1, 1, 6, 64};
       CHECK(to_string(step.block) == to_string(step.part == 0 ? tile : Shape{}));
     }
   }
