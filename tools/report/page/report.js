@@ -99,7 +99,7 @@ function choose(point) {
 function layer(parent, tag, name, items) {
   let group = parent.select(`g.${name}-layer`);
   if (group.empty()) group = parent.append("g").attr("class", `${name}-layer`);
-  return group.selectAll(tag).data(items).join(tag).attr("class", name);
+  return group.selectAll(`.${name}`).data(items).join(tag).attr("class", name);
 }
 
 const boxOf = (svg) => svg.node().getBoundingClientRect();
@@ -174,7 +174,7 @@ function drawPeak() {
   rows.append("td").text((h) => h[2]).attr("title", (h) => h[2]);
   rows.append("td").text((h) => size(h[1]));
   rows.append("td").append("i").style("background", (h) => kinds[h[3]].color).style("width", (h) => `${(100 * h[1]) / (holders[0][1] || 1)}%`);
-  d3.select("#cuts").text(view.peakPlan ? `Why it starts there: ${start}.\nWhy it ends there: ${end}.` : "");
+  d3.select("#cuts").text(view.peakPlan ? `This plan starts where it does because ${start}.\nIt ends where it does because ${end}.` : "");
 }
 
 // The graph and the memory share their horizontal axis: a unit for each part.
@@ -220,6 +220,15 @@ function drawGraph(svg, frame) {
     .attr("transform", (stage) => `translate(${at(stage) + 3},${level + 20}) rotate(-60)`);
 }
 
+// Of two buffers that share bytes, the later is drawn on top. This is the largest piece that it leaves in view.
+function uncovered(box, later) {
+  const [top, laterTop] = [box.address + box.bytes, later.address + later.bytes];
+  if (later.begin >= box.end || later.end <= box.begin || later.address >= top || laterTop <= box.address) return box;
+  const pieces = [{ end: later.begin }, { begin: later.end }, { bytes: later.address - box.address }, { address: laterTop, bytes: top - laterTop }];
+  const area = (piece) => (piece.end - piece.begin) * piece.bytes;
+  return pieces.map((piece) => ({ ...box, ...piece })).reduce((best, piece) => (area(piece) > area(best) ? piece : best));
+}
+
 function drawMemory(svg, frame) {
   const { height } = boxOf(svg);
   const [top, bottom] = [16, height - 24];
@@ -235,12 +244,10 @@ function drawMemory(svg, frame) {
     .attr("x", frame.left).attr("width", frame.width).attr("y", (b) => y(b.address + b.bytes)).attr("height", tall)
     .property("tip", (b) => () => `${b.name}\n${b.kind.name} ${b.shape}\n${count(b.bytes)} B at 0x${b.address.toString(16)}`);
 
-  // Of two buffers that share bytes, the later is on top, and it alone is named.
-  const roomy = shown.filter((b) => frame.width(b) > 50 && tall(b) > 13);
-  const overlap = (a, b) => a.begin < b.end && b.begin < a.end && a.address < b.address + b.bytes && b.address < a.address + a.bytes;
-  const middle = (b) => ({ begin: (b.begin + b.end) / 2, end: (b.begin + b.end) / 2 + 1e-6, address: b.address + b.bytes / 2, bytes: 1 });
-  layer(svg, "text", "buffer-name", roomy.filter((b, i) => !roomy.slice(i + 1).some((later) => overlap(middle(b), later))))
-    .text((b) => clip(b.name, Math.floor(frame.width(b) / 6.5)))
+  const roomy = (box) => frame.width(box) > 56 && tall(box) > 13;
+  const labels = shown.map((buffer, i) => (roomy(buffer) ? shown.slice(i + 1).reduce(uncovered, buffer) : buffer));
+  layer(svg, "text", "buffer-name", labels.filter(roomy))
+    .text((b) => clip(b.name, Math.floor(frame.width(b) / 7)))
     .attr("x", (b) => frame.left(b) + frame.width(b) / 2).attr("y", (b) => y(b.address + b.bytes / 2));
 
   layer(svg, "path", "limit", [0]).attr("d", `M${margin.left},${top}H${frame.right}`);
