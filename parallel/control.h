@@ -23,6 +23,7 @@ class Control {
   void finish_end();
 
   double seconds() const;
+  const PlanOptions& options() const { return options_; }
 
  private:
   const PlanOptions& options_;

@@ -4,10 +4,14 @@
 
 namespace sluice::detail {
 
+/// The next search of a graph with no more parts than this finds them costed.
+constexpr int remembered_parts = 512;
+
 /// One search of one sequence.
 class FlowGraph::Run {
  public:
-  Run(FlowGraph& owner, const Sequence& sequence, const SearchOptions& options, std::span<const Point> rival)
+  Run(FlowGraph& owner, const Sequence& sequence, const SearchOptions& options, std::span<const Point> rival,
+      const Cover* earlier)
       : owner_(owner),
         sequence_(sequence),
         options_(options),
@@ -16,7 +20,11 @@ class FlowGraph::Run {
                : options.pruning.floor       ? std::min(sequence.floor, budget_)
                                              : 0),
         cover_(std::make_unique<Cover>(sequence, floor_, budget_, options.space.max_spilled)),
-        rival_(sequence, rival) {}
+        rival_(sequence, rival),
+        earlier_(earlier),
+        shared_(earlier == nullptr ? 0 : sequence.shared_with(earlier->sequence())) {
+    owner.open_plans_.rewind();
+  }
 
   std::unique_ptr<Cover> operator()() && {
     namespace flow = tbb::flow;
@@ -27,11 +35,11 @@ class FlowGraph::Run {
         options_.goal == Goal::least_memory ? 1 : tbb::this_task_arena::max_concurrency();
 
     flow::function_node<int, int> stripes(graph, flow::unlimited, [this](int position) {
-      owner_.problem_.prepare(sequence_.timeline.id(position));
+      traced(Node::stripes, position, [&] { owner_.problem_.prepare(sequence_.timeline.id(position)); });
       return position;
     });
     flow::function_node<int, int> cost(graph, flow::unlimited, [this](int position) {
-      owner_.problem_.cost_whole(sequence_.timeline.id(position));
+      traced(Node::cost, position, [&] { owner_.problem_.cost_whole(sequence_.timeline.id(position)); });
       return position;
     });
     flow::sequencer_node<int> in_order(graph,
@@ -57,19 +65,35 @@ class FlowGraph::Run {
  private:
   using ClosedPlans = tbb::concurrent_hash_map<int, EndPlans>;
 
+  using Node = TracedTask::Node;
+
+  void traced(Node node, int position, const auto& task) {
+    const auto& trace = owner_.control_.options().trace;
+    if (!trace) return task();
+    const double start = owner_.control_.seconds();
+    task();
+    trace({node, owner_.searches_, position, tbb::this_task_arena::current_thread_index(), start,
+           owner_.control_.seconds()});
+  }
+
   /// Tasks may start out of turn, so each takes the earliest end that is left, whichever it was sent.
   void merge_next() {
     const int end = next_end_++;
+    traced(Node::merge, end,
+           [&] { closed_plans_.emplace(end, end < shared_ ? earlier_->plans(end) : merge(end)); });
+    if (waiting_++ == 0) schedules();
+    owner_.control_.finish_end();
+  }
+
+  EndPlans merge(int end) {
     const std::function<bool(Bytes)> stopped = [this](Bytes bytes) {
       return owner_.control_.stopped(bytes + owner_.open_plans_.bytes_held());
     };
     // A host's cost model may run parallel work, and this thread must not start another merge meanwhile.
-    tbb::this_task_arena::isolate([&] {
-      closed_plans_.emplace(end, owner_.mergers_.local().run({sequence_, options_, *cover_, rival_, finished_,
-                                                              end, owner_.open_plans_, stopped}));
+    return tbb::this_task_arena::isolate([&] {
+      return owner_.mergers_.local().run(
+          {sequence_, options_, *cover_, rival_, finished_, end, owner_.open_plans_, stopped});
     });
-    if (waiting_++ == 0) schedules();
-    owner_.control_.finish_end();
   }
 
   /// Extends the cover as far as closed plans have come in. Threads that bring more meanwhile leave them to
@@ -79,8 +103,9 @@ class FlowGraph::Run {
       for (ClosedPlans::accessor next; closed_plans_.find(next, cover_->size());) {
         EndPlans plans = std::move(next->second);
         closed_plans_.erase(next);
-        owner_.control_.hold(cover_->extend(std::move(plans)));
-        finished_ = cover_->size();
+        traced(Node::schedules, finished_, [&] { owner_.control_.hold(cover_->extend(std::move(plans))); });
+        const int behind = ++finished_ - std::max(options_.space.max_cascade, remembered_parts);
+        if (behind > 0) owner_.open_plans_.pass(sequence_.timeline.id(behind - 1));
       }
     } while (--waiting_ > 0);
   }
@@ -92,6 +117,8 @@ class FlowGraph::Run {
   Bytes floor_;
   std::unique_ptr<Cover> cover_;
   Rival rival_;
+  const Cover* earlier_;
+  int shared_;
   ClosedPlans closed_plans_;
   std::atomic<int> next_end_ = 0;
   std::atomic<int> waiting_ = 0;
@@ -102,12 +129,14 @@ FlowGraph::FlowGraph(Problem& problem, const SearchOptions& options, Control& co
     : problem_(problem), control_(control), open_plans_(problem, options.space.max_recompute) {}
 
 std::unique_ptr<Cover> FlowGraph::search(const Sequence& sequence, const SearchOptions& options,
-                                         std::span<const Point> rival) {
-  return Run(*this, sequence, options, rival)();
+                                         std::span<const Point> rival, const Cover* earlier) {
+  auto cover = Run(*this, sequence, options, rival, earlier)();
+  ++searches_;
+  return cover;
 }
 
 void FlowGraph::count(SearchStats& stats) const {
-  stats.stripes_costed = open_plans_.size();
+  stats.stripes_costed = open_plans_.costed();
   for (const Merger& merger : mergers_) {
     stats.open_plans += merger.open_plans;
     stats.closed_plans += merger.closed_plans;

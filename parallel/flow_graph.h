@@ -19,9 +19,10 @@ class FlowGraph {
  public:
   FlowGraph(Problem& problem, const SearchOptions& options, Control& control);
 
-  /// Looks only for what matches or beats `rival`.
+  /// Looks only for what matches or beats `rival`. An `earlier` search with the same options lends its plans
+  /// as far as the two orders agree.
   std::unique_ptr<Cover> search(const Sequence& sequence, const SearchOptions& options,
-                                std::span<const Point> rival);
+                                std::span<const Point> rival, const Cover* earlier);
 
   void count(SearchStats& stats) const;
 
@@ -31,6 +32,7 @@ class FlowGraph {
   Problem& problem_;
   Control& control_;
   OpenPlans open_plans_;
+  int searches_ = 0;
   tbb::enumerable_thread_specific<Merger> mergers_;
 };
 

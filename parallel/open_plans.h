@@ -9,21 +9,19 @@ namespace sluice::detail {
 /// The open plans of single parts, costed once for all threads, ends and orders.
 class OpenPlans : public StageCache {
  public:
-  OpenPlans(const Problem& problem, int max_recompute) : problem_(problem), max_recompute_(max_recompute) {}
+  OpenPlans(const Problem& problem, int max_recompute);
 
-  const LoopWork& loop(PartId part, const Tiling& tiling) override {
-    return remembered(loops_, {part, tiling}, [&] { return LoopWork(problem_.part(part).model, tiling); });
-  }
+  const LoopWork& loop(PartId part, const Tiling& tiling) override;
+  const StageOptions& options(const StageKey& key) override;
 
-  const StageOptions& options(const StageKey& key) override {
-    return remembered(options_, key, [&] { return stage_options(problem_, key, max_recompute_); });
-  }
+  /// Says that this search will ask no more about a part, so that memory does not grow with the graph. One
+  /// thread at a time may call it.
+  void pass(PartId part);
+  /// Starts a search.
+  void rewind();
 
-  std::int64_t size() const { return std::ssize(options_); }
-  Bytes bytes_held() const {
-    return static_cast<Bytes>(options_.size() * sizeof(Options::value_type) +
-                              loops_.size() * sizeof(Loops::value_type));
-  }
+  std::int64_t costed() const;
+  Bytes bytes_held() const { return bytes_held_.load(std::memory_order_relaxed); }
 
  private:
   using LoopKey = std::pair<PartId, Tiling>;
@@ -37,22 +35,22 @@ class OpenPlans : public StageCache {
     }
     static bool equal(const auto& a, const auto& b) { return a == b; }
   };
-  using Loops = tbb::concurrent_hash_map<LoopKey, LoopWork, Hash>;
-  using Options = tbb::concurrent_hash_map<StageKey, StageOptions, Hash>;
 
-  /// Entries never move or change, so they can be read after their lock is released. None is held while
-  /// `make` runs, because that calls the host's cost model.
+  /// The maps of some consecutive parts, which are emptied together.
+  struct Shard {
+    tbb::concurrent_hash_map<LoopKey, LoopWork, Hash> loops;
+    tbb::concurrent_hash_map<StageKey, StageOptions, Hash> options;
+    int passed = 0;
+  };
+
   template <class Map, class Make>
-  static const typename Map::mapped_type& remembered(Map& map, const typename Map::key_type& key, Make make) {
-    typename Map::const_accessor entry;
-    if (!map.find(entry, key)) map.emplace(entry, key, make());
-    return entry->second;
-  }
+  const typename Map::mapped_type& remembered(Map& map, const typename Map::key_type& key, Make make);
 
   const Problem& problem_;
   int max_recompute_;
-  Loops loops_;
-  Options options_;
+  std::vector<Shard> shards_;
+  std::int64_t forgotten_ = 0;
+  std::atomic<Bytes> bytes_held_ = 0;
 };
 
 }  // namespace sluice::detail

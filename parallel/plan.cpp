@@ -27,9 +27,11 @@ std::vector<SearchSpace> passes(const detail::Problem& problem, const SearchOpti
 void search(Frontier::Data& data, FlowGraph& flow, SearchOptions options, const Control& control) {
   for (const SearchSpace& space : passes(data.problem, options)) {
     options.space = space;
+    const detail::Cover* earlier = nullptr;
     for (const auto& sequence : data.sequences) {
       if (control.was_stopped() && !data.points.empty()) return;
-      data.add(flow.search(*sequence, options, data.points));
+      data.add(flow.search(*sequence, options, data.points, earlier));
+      earlier = data.covers.back().get();
     }
   }
 }
@@ -93,7 +95,8 @@ std::vector<Group> plan_groups(const Graph& graph, const Target& target, const P
   SearchOptions all{options.space, Goal::frontier, options.budget, {false, false, false}};
   all.space.through_waists = true;
   std::unique_ptr<detail::Cover> cover;
-  options.threads.execute([&] { cover = FlowGraph(problem, all, control).search(sequence, all, {}); });
+  options.threads.execute(
+      [&] { cover = FlowGraph(problem, all, control).search(sequence, all, {}, nullptr); });
   if (control.was_stopped()) throw Error("the search was stopped before it had found every group");
 
   std::vector<Group> groups;

@@ -63,6 +63,9 @@ class ReuseRules {
   /// Whether the output of a plan that ends at `last` may replace `input`, if the Trail allows.
   bool overwrite(int last, TensorId input) const;
 
+  /// The one fact about a tensor that depends on the order of later parts.
+  bool packed(TensorId tensor) const { return packed_[tensor]; }
+
   /// The bytes that a view saves while it is the current plan.
   Bytes view_saving(int position) const;
 

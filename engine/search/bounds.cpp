@@ -10,7 +10,9 @@ namespace sluice::detail {
 Rival::Rival(const Sequence& sequence, std::span<const Point> points) : points(points.begin(), points.end()) {
   least_before.push_back(0);
   for (int position = 0; position < sequence.size() && !points.empty(); ++position) {
-    least_before.push_back(add_cycles(least_before.back(), sequence.part(position).least()));
+    const PartFacts& part = sequence.part(position);
+    least_before.push_back(
+        add_cycles(least_before.back(), part.model.part.sharing == Sharing::view ? 0 : part.least()));
   }
 }
 

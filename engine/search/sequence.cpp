@@ -47,6 +47,17 @@ Sequence::Sequence(const Problem& problem, std::vector<PartId> order)
   }
 }
 
+int Sequence::shared_with(const Sequence& other) const {
+  const auto same = [&](int position) {
+    return timeline.id(position) == other.timeline.id(position) &&
+           std::ranges::all_of(timeline.part(position).outputs,
+                               [&](TensorId id) { return reuse.packed(id) == other.reuse.packed(id); });
+  };
+  int position = 0;
+  while (position < size() && other.floor <= floor && same(position)) ++position;
+  return position;
+}
+
 Bytes Sequence::output_bytes(int position, bool spilled) const {
   Bytes bytes = 0;
   for (const TensorId id : timeline.part(position).outputs) {

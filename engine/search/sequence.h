@@ -15,6 +15,9 @@ struct Sequence {
   /// The fast bytes that the outputs of the part at `position` take whole, unless they are spilled.
   Bytes output_bytes(int position, bool spilled) const;
 
+  /// How many of the first positions have the same plans in `other`.
+  int shared_with(const Sequence& other) const;
+
   const Problem& problem;
   Timeline timeline;
   ReuseRules reuse;

@@ -10,6 +10,16 @@
 
 namespace sluice {
 
+/// One task of the flow graph.
+struct TracedTask {
+  enum class Node { stripes, cost, merge, schedules } node = Node::stripes;
+  int search = 0;    ///< A call may search several orders, one after another.
+  int position = 0;  ///< In that search's order.
+  int thread = 0;
+  double start = 0;  ///< Seconds since the call began.
+  double end = 0;
+};
+
 struct PlanOptions : SearchOptions {
   Threads threads;
   /// These three end the search early, with valid schedules that are marked as not exact.
@@ -18,6 +28,8 @@ struct PlanOptions : SearchOptions {
   Bytes memory_limit = Bytes{4} << 30;  ///< On the plans that the search holds.
   /// Gets the share of the search that is done, from 0 to 1. Called from any thread, but one at a time.
   std::function<void(double)> progress;
+  /// Gets each task once it is done. Called from many threads at once.
+  std::function<void(const TracedTask&)> trace;
 };
 
 /// Finds every best trade-off of memory against cycles. Any number of threads may call it at once, from
