@@ -287,8 +287,9 @@ class Replay::Machine {
     memory_.write(to, plan_, value);
     if (inward) {
       const double bytes = meter.input_bytes(destination.input, from.box);
-      require(std::floor(bytes) <= static_cast<double>(destination.bytes / destination.slots),
-              "the copy of '", name(tensor), "' overflows buffer ", to.buffer);
+      const Bytes room = destination.bytes / destination.slots;
+      require(std::floor(bytes) <= static_cast<double>(room), "the copy of '", name(tensor),
+              "' overflows buffer ", to.buffer);
       require(!target_.capabilities.prefetch || last_fills_[to.buffer] != to.address, "it prefetches '",
               name(tensor), "' into the slot that is being read");
       last_fills_[to.buffer] = to.address;

@@ -2,10 +2,11 @@
 
 A `json NAME` block is saved under that name, and a `console` block is run: each line that starts with
 `$ sluice` must print the lines below it, where `...` stands for anything. A page runs top to bottom, in a
-folder of its own that has samples/.
+folder of its own that has samples/. With SLUICE_UPDATE_DOCS set, output that is shown in full is rewritten.
 """
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -24,22 +25,14 @@ def blocks(page):
     return re.findall(r"^```(\w*) *(\S*)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-def check_transcript(text, command, folder):
-    for line, shown in re.findall(
-        r"^\$ sluice(.*)\n((?:(?!\$ ).*\n)*)", text.replace("\\\n", ""), re.MULTILINE
-    ):
-        done = subprocess.run(
-            f"{shlex.quote(str(command))}{line}",
-            shell=True,
-            cwd=folder,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
-        assert done.returncode == 0 or "sluice: " in shown, f"sluice{line}\n{done.stdout}"
-        pattern = ".*".join(re.escape(piece.strip()) for piece in shown.split("..."))
-        assert re.fullmatch(pattern or ".*", done.stdout.strip(), re.DOTALL), f"sluice{line}\n{done.stdout}"
+def transcript(text):
+    """Each command's arguments, and the lines shown below it."""
+    return re.findall(r"^\$ sluice((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
+
+
+def agrees(shown, printed):
+    pattern = ".*".join(re.escape(piece.strip()) for piece in shown.split("..."))
+    return re.fullmatch(pattern or ".*", printed.strip(), re.DOTALL)
 
 
 @each_page
@@ -48,8 +41,26 @@ def test_commands_print_what_the_page_shows(page, command, tmp_path):
     for language, name, text in blocks(page):
         if name:
             (tmp_path / name).write_text(text)
-        elif language == "console":
-            check_transcript(text, command, tmp_path)
+        for line, shown in transcript(text) if language == "console" else []:
+            script = f"exec 2>&1; {shlex.quote(str(command))}{line}"
+            done = subprocess.run(
+                script, shell=True, cwd=tmp_path, capture_output=True, text=True, check=False
+            )
+            assert done.returncode == 0 or "sluice: " in shown, f"sluice{line}{done.stdout}"
+            if "SLUICE_UPDATE_DOCS" in os.environ and shown and "..." not in shown:
+                page.write_text(page.read_text().replace(line + shown, line + done.stdout))
+            else:
+                assert agrees(shown, done.stdout), f"sluice{line}{done.stdout}"
+
+
+@each_page
+def test_code_is_quoted_from_a_file_that_is_built(page):
+    files = [file for folder in ("examples", "tests") for file in (ROOT / folder).rglob("*.c*")]
+    built = "".join("".join(file.read_text().split()) for file in files if file.suffix in (".c", ".cpp"))
+    for language, _, text in blocks(page):
+        if language == "cpp":
+            for piece in text.split("\n\n"):
+                assert "".join(piece.split()) in built, piece
 
 
 @each_page

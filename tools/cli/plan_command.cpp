@@ -118,7 +118,7 @@ void print_text(const PlanArguments& arguments, const Problem& problem, const Fr
 }
 
 void run_plan(const PlanArguments& arguments) {
-  check_output(arguments.problem, arguments.output);
+  for (const std::string& file : {arguments.output, arguments.report}) check_output(arguments.problem, file);
   Problem problem = load_problem(arguments.problem);
   PlanOptions options = arguments.search;
   if (options.goal == Goal::frontier) options.budget.reset();  // What more memory would buy is worth seeing.

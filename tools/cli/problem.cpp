@@ -133,8 +133,10 @@ Problem load_problem(const ProblemOptions& options, const std::string& schedule_
 }
 
 void check_output(const ProblemOptions& options, const std::string& output) {
-  if (std::error_code absent; std::filesystem::equivalent(options.model, output, absent)) {
-    throw InputError("writing ", output, " would replace the model");
+  for (const auto& [input, noun] : {std::pair(options.model, "model"), {options.target.name, "target"}}) {
+    if (std::error_code absent; std::filesystem::equivalent(input, output, absent)) {
+      throw InputError("writing ", output, " would replace the ", noun);
+    }
   }
 }
 

@@ -36,7 +36,7 @@ struct Problem {
 /// target that it was made with, and throws ScheduleError if the options name another target.
 Problem load_problem(const ProblemOptions& options, const std::string& schedule_file = {});
 
-/// Throws InputError if `output` is the model's own file.
+/// Throws InputError if `output` is the model's file or the target's.
 void check_output(const ProblemOptions& options, const std::string& output);
 
 /// Plans, with progress on a terminal. Ctrl-C ends the search with what it has found.
