@@ -75,7 +75,7 @@ def measure_overhead(folder: Path, model: str) -> None:
     whole = emit(folder, model, "--max-cascade", 1)
     base = instructions(folder)
     print(f"{model} unstriped, in {whole:,} B: {base:,} instructions")
-    for budget in (whole // 2, frontier(folder, model)[0]):
+    for budget in (whole // 2, whole // 4, frontier(folder, model)[0]):
         arena = emit(folder, model, "--budget", budget)
         print(f"  in {arena:,} B: {instructions(folder) / base:.3f}x")
 

@@ -8,6 +8,7 @@ enum { OPEN = 0x01, PRINT = 0x04, WRITE = 0x05, READ = 0x06, SEEK = 0x0a, EXIT =
 enum { FOR_READING = 1, FOR_WRITING = 5, SUCCEEDED = 0x20026, FAILED = 0x20023 };
 
 #define UNTOUCHED 0xa5a5a5a5u
+#define COUNTER (*(volatile uint32_t*)0x40028018) /* An MPS2 board's. It counts from reset, at 25 MHz. */
 
 /* From cortex_m.ld. */
 extern uint32_t stack_start[], stack_end[], zeros_start[], zeros_end[];
@@ -51,9 +52,9 @@ void board_write(const void* from, size_t bytes) {
   require(ask_host(WRITE, (uintptr_t[]){file, (uintptr_t)from, bytes}) == 0, "cannot write output.bin\n");
 }
 
-static void print_bytes(const char* label, size_t count) {
-  char text[] = "           B\n";
-  for (char* digit = text + 9; count > 0; count /= 10) *digit-- = (char)('0' + count % 10);
+static void print(const char* label, size_t count) {
+  char text[] = "          0\n";
+  for (char* digit = text + 10; count > 0; count /= 10) *digit-- = (char)('0' + count % 10);
   ask_host(PRINT, label);
   ask_host(PRINT, text);
 }
@@ -65,8 +66,9 @@ void reset(void) {
   for (word = zeros_start; word < zeros_end;) *word++ = 0;
   require(main() == 0, "main failed\n");
   for (word = stack_start; *word == UNTOUCHED;) ++word;
-  print_bytes("stack used:", (size_t)(stack_end - word) * sizeof *word);
-  print_bytes("RAM linked:", (size_t)(zeros_end - stack_start) * sizeof *word);
+  print("bytes of stack used:", (size_t)(stack_end - word) * sizeof *word);
+  print("bytes of RAM linked:", (size_t)(zeros_end - stack_start) * sizeof *word);
+  print("microseconds:       ", COUNTER / 25);
   ask_host(EXIT, (const void*)SUCCEEDED);
 }
 

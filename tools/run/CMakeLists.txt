@@ -1,5 +1,6 @@
 sluice_library(run sluice::engine)
 target_link_libraries(sluice_run PRIVATE sluice::pointwise)
+target_compile_definitions(sluice_run PRIVATE SL_WITH_MEMMOVE)
 set_target_properties(sluice_run PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 if(NOT MSVC)
   # The kernels' loops are written to be vectorized. A sum that overflows in a strange model wraps.

@@ -5,9 +5,20 @@
 #include "sums.h"
 #include "taps.h"
 
-static inline void sl_multiply_add(sl_sum* restrict sums, int32_t count, const uint8_t* restrict run,
-                                   sl_coding coding, const sl_weight* restrict weights, sl_value zero_point) {
-  for (int32_t k = 0; k < count; ++k) sums[k] += sl_get(run, k, coding) * (sl_value)(weights[k] - zero_point);
+/* One tap, for each channel of a run. */
+static inline void sl_add_tap(sl_sum* restrict sums, int32_t count, const uint8_t* run, sl_coding coding,
+                              const sl_weight* w, sl_value zero_point) {
+  for (int32_t k = 0; k < count; ++k) sums[k] += sl_get(run, k, coding) * (sl_value)(w[k] - zero_point);
+}
+
+/* Three taps of a row, which share the load and store of each sum. Their weights are `next` apart, and have
+   no zero point. */
+static inline void sl_add_3_taps(sl_sum* restrict sums, int32_t count, const uint8_t* a, const uint8_t* b,
+                                 const uint8_t* c, sl_coding coding, const sl_weight* w, int32_t next) {
+  for (int32_t k = 0; k < count; ++k) {
+    sums[k] = sums[k] + sl_get(a, k, coding) * w[k] + sl_get(b, k, coding) * w[k + next] +
+              sl_get(c, k, coding) * w[k + 2 * next];
+  }
 }
 
 static void sl_depthwise(const void* params, const sl_step* step) {
@@ -28,16 +39,23 @@ static void sl_depthwise(const void* params, const sl_step* step) {
               multiplier == 1 ? input->layout->extent[3] - slot : multiplier - at[3] % multiplier, 0);
     for (int32_t i = rows.first, y = rows.position; i < rows.end; ++i, y += rows.advance) {
       const uint8_t* row = sl_row(input, at[0], y);
-      for (int32_t j = columns.first, x = columns.position; j < columns.end; ++j, x += columns.advance) {
+      const sl_weight* w =
+          (const sl_weight*)filter->weights + (i * filter->columns.taps + columns.first) * channels + at[3];
+      const int32_t advance = columns.advance;
+      int32_t left = columns.end - columns.first, x = columns.position;
+      for (; left >= 3 && multiplier == 1 && zero_point == 0;
+           left -= 3, x += 3 * advance, w += 3 * channels) {
+        sl_add_3_taps(sums.values, sums.count, sl_pixel(input, row, x, slot),
+                      sl_pixel(input, row, x + advance, slot), sl_pixel(input, row, x + 2 * advance, slot),
+                      coding, w, channels);
+      }
+      for (; left > 0; --left, x += advance, w += channels) {
         const uint8_t* run = sl_pixel(input, row, x, slot);
-        const sl_weight* weights =
-            (const sl_weight*)filter->weights + (i * filter->columns.taps + j) * channels + at[3];
         if (multiplier == 1) {
-          sl_multiply_add(sums.values, sums.count, run, coding, weights, zero_point);
+          sl_add_tap(sums.values, sums.count, run, coding, w, zero_point);
         } else {
           const sl_value value = sl_get(run, 0, coding);
-          for (int32_t k = 0; k < sums.count; ++k)
-            sums.values[k] += value * (sl_value)(weights[k] - zero_point);
+          for (int32_t k = 0; k < sums.count; ++k) sums.values[k] += value * (sl_value)(w[k] - zero_point);
         }
       }
     }

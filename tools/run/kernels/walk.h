@@ -10,9 +10,14 @@
 static inline int32_t sl_min(int32_t a, int32_t b) { return a < b ? a : b; }
 static inline int32_t sl_max(int32_t a, int32_t b) { return a > b ? a : b; }
 
+#ifdef SL_WITH_MEMMOVE
+#include <string.h>
+#define sl_copy_bytes memmove
+#else
 static inline void sl_copy_bytes(void* to, const void* from, size_t count) {
   for (size_t i = 0; i < count; ++i) ((uint8_t*)to)[i] = ((const uint8_t*)from)[i];
 }
+#endif
 
 /* Where position x of an axis is in the buffer. */
 static inline int32_t sl_slot(const sl_view* view, int32_t axis, int32_t x) {
