@@ -249,7 +249,7 @@ class Lowering {
   /// row a reciprocal in 22 operations on one brick.
   Lowered softmax() const {
     const std::int64_t length = output_.shape.empty() ? 1 : output_.shape.back();
-    const double rows = static_cast<double>(volume(output_.shape) / length);
+    const double rows = static_cast<double>(volume(output_.shape)) / static_cast<double>(length);
     if (rows >= max_kernel_area) return {};
     const double rows_at_once = std::min(rows, static_cast<double>(accelerator_.micro_block.height));
     const double maximum = accelerator_.pool_cycles / (rows_at_once * accelerator_.cores);

@@ -6,6 +6,7 @@
 #include "sluice/model_file.h"
 #include "sluice/plan.h"
 #include "tests/support/random_graph.h"
+#include "tests/support/seeds.h"
 #include "tests/support/shared_files.h"
 #include "tests/verify/fixtures.h"
 
@@ -100,8 +101,7 @@ Target random_target(std::mt19937_64& random) {
 }
 
 TEST_CASE("every point of the frontiers of random graphs verifies, on random targets") {
-  const char* wanted = std::getenv("SLUICE_SEEDS");
-  for (int seed = 0; seed < (wanted ? std::atoi(wanted) : 150); ++seed) {
+  for (int seed = 0; seed < seeds(150); ++seed) {
     CAPTURE(seed);
     std::mt19937_64 random(seed);
     Graph graph = random_graph(seed, {.parts = 2 + seed % 7, .max_extent = 12});

@@ -297,7 +297,8 @@ void Convolution::run(const PointwiseLayer& layer, const PointwiseTiles& tiles, 
   const bool blocked = layout == ImageLayout::blocked;
   const Bytes from = (blocked ? tiles.input_block : layer.input_channels) * element_bytes(filter.input_type);
   const Bytes to = (blocked ? tiles.output_block : layer.output_channels) * engine_->output_bytes();
-  const auto& [down, across] = layer.window.stride;
+  const std::int64_t down = layer.window.stride[0];
+  const std::int64_t across = layer.window.stride[1];
   const std::int64_t left = layer.window.padding[1];
   const std::int64_t width = layer.output_extent(1);
   const Range inside = Range{ceil_div(left, across), ceil_div(left + layer.width, across)}.clipped(width);
