@@ -2,7 +2,7 @@ if(NOT SLUICE_TOOLS)
   return()
 endif()
 
-set(libraries sluice::buffers sluice::export sluice::run sluice::schedule_file sluice::targets)
+set(libraries sluice::buffers sluice::export sluice::run sluice::systems)
 sluice_test(fuzz ${libraries})
 set_source_files_properties(readers.cpp PROPERTIES
   COMPILE_DEFINITIONS SLUICE_SEEDS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/seeds")

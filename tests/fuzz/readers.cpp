@@ -9,6 +9,8 @@
 #include "sluice/export.h"
 #include "sluice/model_file.h"
 #include "sluice/schedule_file.h"
+#include "sluice/system_file.h"
+#include "sluice/table_file.h"
 #include "sluice/targets.h"
 #include "sluice/verify.h"
 
@@ -64,9 +66,20 @@ void target(std::string_view bytes) {
 
 void ini(std::string_view bytes) {
   const std::filesystem::path path = scratch_folder() / "vela.ini";
+  std::filesystem::remove(path);  // Some file systems wait for the disk when a file is written over.
   std::ofstream(path, std::ios::binary) << bytes;
   find_target(
       {.accelerator_config = bytes.size() % 2 == 0 ? "ethos-u55-128" : "ethos-u65-256", .config = {path}});
+}
+
+void system(std::string_view bytes) {
+  // A system may name target files. Without these two characters, they can only be in the empty folder.
+  if (bytes.find_first_of("/\\") != bytes.npos) throw InputError("it may name a file elsewhere");
+  read_system(parse_json(bytes, "system"), {}, scratch_folder());
+}
+
+void tables(std::string_view bytes) {
+  to_json(place_tables(read_table_problem(parse_json(bytes, "tables")), TableMethod::two_phase));
 }
 
 void csv(std::string_view bytes) {
@@ -88,10 +101,13 @@ void npy(std::string_view bytes) {
 constexpr Reader all_readers[] = {
     {"tflite", model<ModelFormat::tflite>},
     {"part_graph", model<ModelFormat::part_graph>},
+    {"onnx", model<ModelFormat::onnx>},
     {"export", exported},
     {"schedule", schedule},
     {"target", target},
     {"ini", ini},
+    {"system", system},
+    {"tables", tables},
     {"csv", csv},
     {"npy", npy},
 };
