@@ -4,12 +4,30 @@
 #include "engine/search/pareto.h"
 #include "sluice/assemble.h"
 #include "sluice/error.h"
+#include "sluice/storage.h"
 
 namespace sluice {
 namespace {
 
 /// The exact search for addresses gets this much more effort where a budget hangs on it.
 constexpr int effort_near_budget = 50;
+
+/// Writing in place ties two addresses together, which can force gaps. This is the same schedule without it
+/// wherever the peak allows, if that is anywhere.
+std::optional<Schedule> loosened(Schedule schedule) {
+  bool changed = false;
+  for (Plan& plan : schedule.plans) {
+    if (plan.reuse != Reuse::in_place) continue;
+    if (plan.memory + whole_bytes(schedule.graph->tensors[plan.reused], *schedule.target) > schedule.memory)
+      continue;
+    plan.reuse = Reuse::none;
+    plan.reused = -1;
+    changed = true;
+  }
+  if (!changed) return std::nullopt;
+  derive(schedule);
+  return schedule;
+}
 
 bool fits(const Schedule& schedule, Bytes budget) {
   for (RegionId id = 0; id < schedule.arenas.size(); ++id) {
@@ -83,7 +101,10 @@ Schedule Frontier::unplaced(std::size_t point) const {
 Schedule Frontier::schedule(std::size_t point) const {
   Schedule schedule = unplaced(point);
   assign_addresses(schedule);
-  return schedule;
+  if (schedule.arena() == schedule.memory) return schedule;
+  std::optional<Schedule> other = loosened(schedule);
+  if (other) assign_addresses(*other);
+  return other && other->arena() < schedule.arena() ? std::move(*other) : std::move(schedule);
 }
 
 Fit Frontier::fastest_within(Bytes budget) const {

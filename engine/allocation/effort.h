@@ -20,6 +20,9 @@ class Effort {
     return left_ > 0;
   }
 
+  /// Gives back steps that were spent, unless the work has had to stop.
+  void earn(std::int64_t steps) { left_ += left_ > 0 ? steps : 0; }
+
  private:
   using Clock = std::chrono::steady_clock;
 

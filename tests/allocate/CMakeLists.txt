@@ -1,1 +1,1 @@
-sluice_test(allocate sluice::buffers)
+sluice_test(allocate sluice::buffers sluice::formats sluice::targets)

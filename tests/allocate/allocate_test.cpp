@@ -157,6 +157,26 @@ TEST_CASE("the search finds the least arena and proves it, as brute force does")
   CHECK(above_greedy > 100);
 }
 
+TEST_CASE("a long problem with many faults reaches its peak with the usual effort") {
+  // Copies of a problem that the greedy passes miss, each joined to the next by a buffer of one byte.
+  Requests hard;
+  for (unsigned seed = 0; allocate(hard, {.effort = 0}).arena <= allocate(hard).peak + 1; ++seed) {
+    hard = random_requests(seed, {12, 7, 8});
+  }
+  Requests requests;
+  for (int start = 0; start < 40'000; start += 12) {
+    requests.push_back(buffer(start, start + 13, 1));
+    for (const AllocationRequest& request : hard) {
+      const Piece& piece = request.pieces[0];
+      requests.push_back(
+          buffer(start + 1 + piece.lifetime.begin, start + 1 + piece.lifetime.end, piece.size));
+    }
+  }
+  const Allocation result = allocate(requests);
+  CHECK(result.arena == result.peak);
+  CHECK(allocate(requests, {.effort = 0}).arena > result.peak);
+}
+
 TEST_CASE("MiniMalloc's hard problems fit their capacity") {
   for (const char name : std::string_view("ABCDEFGHIJK")) {
     const auto path = testing::shared_file("corpus/allocation/" + std::string{name} + ".1048576.csv");
