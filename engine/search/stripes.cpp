@@ -15,7 +15,9 @@ Sizes stripe_sizes(std::int64_t extent, std::int64_t quantum, int factors) {
       sizes.push_back(size);
     }
   };
-  for (int pieces = 2; pieces < factors; ++pieces) add(round_up(ceil_div(extent, pieces), quantum));
+  for (int halvings = 1; halvings < factors - 1 && extent >> (halvings - 1) > 0; ++halvings) {
+    add(round_up(ceil_div(extent, std::int64_t{1} << halvings), quantum));
+  }
   for (const std::int64_t size : {4 * quantum, 2 * quantum, quantum, std::int64_t{1}}) add(size);
   std::sort(sizes.begin(), sizes.end(), std::greater{});
   return sizes;

@@ -153,5 +153,14 @@ TEST_CASE_FIXTURE(Workspace, "verify costs a schedule written by hand, and fills
   CHECK(json_of("verify", {folder / "full.json"}) == costed);
 }
 
+TEST_CASE("a trace has each node's task for each part") {
+  const Workspace workspace;
+  REQUIRE(workspace.run("plan", {"--trace", workspace.folder / "trace.json"}).status == 0);
+  std::map<std::string, int> counts;
+  for (const auto& event : nlohmann::json::parse(read_file(workspace.folder / "trace.json")))
+    ++counts[event["name"]];
+  CHECK(counts == std::map<std::string, int>{{"stripes", 3}, {"cost", 3}, {"merge", 3}, {"schedules", 3}});
+}
+
 }  // namespace
 }  // namespace sluice::testing

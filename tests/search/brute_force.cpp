@@ -85,7 +85,7 @@ class Enumeration {
     const std::int64_t quantum = quanta[axis];
     std::set<std::int64_t> found{extent, 1};
     for (const int count : {1, 2, 4}) found.insert(std::min(count * quantum, extent));
-    for (int pieces = 2; pieces < space_.stripe_factors; ++pieces) {
+    for (int pieces = 2; pieces < 1 << (space_.stripe_factors - 1); pieces *= 2) {
       found.insert(std::min(round_up(ceil_div(extent, pieces), quantum), extent));
     }
     return found;

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <oneapi/tbb/concurrent_vector.h>
 
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
@@ -11,6 +12,7 @@
 #include "sluice/verify.h"
 #include "tools/cli/problem.h"
 #include "tools/cli/summary.h"
+#include "tools/cli/trace.h"
 
 namespace sluice::cli {
 namespace {
@@ -22,6 +24,7 @@ struct PlanArguments {
   PlanOptions search;
   std::string output;
   std::string report;
+  std::string trace;
   bool json = false;
   bool stats = false;
 };
@@ -118,11 +121,17 @@ void print_text(const PlanArguments& arguments, const Problem& problem, const Fr
 }
 
 void run_plan(const PlanArguments& arguments) {
-  for (const std::string& file : {arguments.output, arguments.report}) check_output(arguments.problem, file);
+  for (const std::string& file : {arguments.output, arguments.report, arguments.trace}) {
+    check_output(arguments.problem, file);
+  }
   Problem problem = load_problem(arguments.problem);
   PlanOptions options = arguments.search;
   if (options.goal == Goal::frontier) options.budget.reset();  // What more memory would buy is worth seeing.
+  tbb::concurrent_vector<TracedTask> tasks;
+  if (!arguments.trace.empty()) options.trace = [&](const TracedTask& task) { tasks.push_back(task); };
   const Frontier frontier = search(problem, options);
+  if (!arguments.trace.empty())
+    write_file(arguments.trace, chrome_trace(std::vector(tasks.begin(), tasks.end())));
   const Fit fit = frontier.fastest_within(arguments.search.budget.value_or(unlimited));
   note_host_parts(problem);
 
@@ -158,6 +167,8 @@ void add_plan_command(CLI::App& app) {
   command.add_option("-o,--output", arguments->output, "Save the chosen schedule")->type_name("FILE");
   command.add_option("--report", arguments->report, "Draw the frontier and its schedules")
       ->type_name("PAGE.html");
+  command.add_option("--trace", arguments->trace, "Save the search's tasks in Chrome's trace format")
+      ->type_name("FILE");
   command.add_flag("--json", arguments->json, "Print the result as JSON");
   command.add_flag("--stats", arguments->stats, "Add the search's time and counts");
   command.callback([arguments] { run_plan(*arguments); });

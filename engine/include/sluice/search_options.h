@@ -17,7 +17,7 @@ struct SearchSpace {
   int max_cascade = 64;             ///< Parts in a plan.
   int max_axes = max_striped_axes;  ///< Striped axes in a plan.
   int max_open = 4;                 ///< Tensors that a plan is waiting for at once.
-  /// An axis is cut into 1 to `stripe_factors - 1` pieces, or into stripes of 1, or of 1, 2 or 4 quanta.
+  /// An axis is halved up to `stripe_factors - 2` times, or cut into stripes of 1, or of 1, 2 or 4 quanta.
   int stripe_factors = 5;
   /// No part makes more than this many times its output. 0 sets no limit.
   int max_recompute = 8;
