@@ -46,7 +46,7 @@ Frontier::Data::Data(Graph own_graph, Target own_target, const SearchOptions& op
 void Frontier::Data::add(std::unique_ptr<const detail::Cover> cover) {
   std::vector<Source> added;
   std::vector<Source> scratch;
-  for (const detail::Label& label : cover->best(cover->size())) added.push_back({label, cover.get()});
+  for (const detail::Label& label : cover->frontier()) added.push_back({label, cover.get()});
   detail::unite(sources, added, scratch);
   // More memory that only saves plans is no trade-off.
   const auto as_fast = [](const Source& a, const Source& b) { return a.cycles == b.cycles; };

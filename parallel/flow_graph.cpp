@@ -31,8 +31,9 @@ class FlowGraph::Run {
     tbb::task_group_context context(tbb::task_group_context::isolated);
     flow::graph graph(context);
     // What is known decides which of the schedules of least memory is found, so it must not depend on timing.
-    const std::size_t mergers =
-        options_.goal == Goal::least_memory ? 1 : tbb::this_task_arena::max_concurrency();
+    // And where tensors can spill, only the cover just before a merge bounds it well.
+    const bool in_turn = options_.goal == Goal::least_memory || sequence_.problem.spills;
+    const std::size_t mergers = in_turn ? 1 : tbb::this_task_arena::max_concurrency();
 
     flow::function_node<int, int> stripes(graph, flow::unlimited, [this](int position) {
       traced(Node::stripes, position, [&] { owner_.problem_.prepare(sequence_.timeline.id(position)); });

@@ -13,26 +13,12 @@ namespace {
 using detail::Control;
 using detail::FlowGraph;
 
-/// The spaces to search in turn. Covers that spill differently cannot bound each other, so smaller spaces
-/// come first to give the full search something to beat.
-std::vector<SearchSpace> passes(const detail::Problem& problem, const SearchOptions& options) {
-  if (!problem.spills || !options.pruning.bounds) return {options.space};
-  std::vector<SearchSpace> spaces(3, options.space);
-  spaces[0].max_cascade = 1;
-  spaces[0].max_axes = 0;
-  spaces[1].max_axes = std::min(options.space.max_axes, 1);
-  return spaces;
-}
-
-void search(Frontier::Data& data, FlowGraph& flow, SearchOptions options, const Control& control) {
-  for (const SearchSpace& space : passes(data.problem, options)) {
-    options.space = space;
-    const detail::Cover* earlier = nullptr;
-    for (const auto& sequence : data.sequences) {
-      if (control.was_stopped() && !data.points.empty()) return;
-      data.add(flow.search(*sequence, options, data.points, earlier));
-      earlier = data.covers.back().get();
-    }
+void search(Frontier::Data& data, FlowGraph& flow, const SearchOptions& options, const Control& control) {
+  const detail::Cover* earlier = nullptr;
+  for (const auto& sequence : data.sequences) {
+    if (control.was_stopped() && !data.points.empty()) return;
+    data.add(flow.search(*sequence, options, data.points, earlier));
+    earlier = data.covers.back().get();
   }
 }
 
@@ -68,8 +54,7 @@ Frontier plan(Graph graph, Target target, const PlanOptions& options) {
   for (Order& order : candidate_orders(*data->graph, *data->target)) {
     data->sequences.push_back(std::make_unique<detail::Sequence>(data->problem, std::move(order)));
   }
-  control.expect(std::ssize(data->graph->parts) * std::ssize(data->sequences) *
-                 std::ssize(passes(data->problem, options)));
+  control.expect(std::ssize(data->graph->parts) * std::ssize(data->sequences));
   Frontier frontier(data);
   options.threads.execute([&] {
     FlowGraph flow(data->problem, options, control);

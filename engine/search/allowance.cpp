@@ -4,7 +4,7 @@
 
 namespace sluice::detail {
 
-void Allowance::build(const Cone& cone, const Bounds& bounds, std::span<const Least> least) {
+void Allowance::build(const Cone& cone, const Bounds& bounds, bool spilled, std::span<const Least> least) {
   least_ = least;
   stairs_.clear();
   spans_.resize(least.size());
@@ -14,7 +14,7 @@ void Allowance::build(const Cone& cone, const Bounds& bounds, std::span<const Le
     const Bytes memory = least[level].memory + least[level].closing;
     const Cycles cycles = least[level].cycles;
     const Bytes room = cone.levels[level].most_to_grow - least[level].memory;
-    const Staircase& most = bounds.most(level);
+    const Staircase& most = bounds.most(level, spilled);
     auto own = first_above(most, memory - 1);
     const auto closes = [&] { return own != most.end() && own->cycles >= cycles; };
     if (closes()) depth_ = std::max(depth_, level + 1);

@@ -16,7 +16,7 @@ class Allowance {
   };
 
   /// `least` has an entry for each of the first levels, and must outlive the climbs.
-  void build(const Cone& cone, const Bounds& bounds, std::span<const Least> least);
+  void build(const Cone& cone, const Bounds& bounds, bool spilled, std::span<const Least> least);
 
   /// No plan with more levels than this is of use.
   int depth() const { return depth_; }

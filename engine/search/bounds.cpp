@@ -1,6 +1,5 @@
 #include "engine/search/bounds.h"
 
-#include <array>
 #include <utility>
 
 #include "engine/search/pareto.h"
@@ -17,32 +16,38 @@ Rival::Rival(const Sequence& sequence, std::span<const Point> points) : points(p
 }
 
 void Bounds::reset(const Cone& cone, const Cover& cover) {
+  cone_ = &cone;
   cover_ = &cover;
   levels_ = static_cast<int>(cone.levels.size());
-  learns_ = stale_ = false;
+  active_ = stale_ = false;
   effort_ = 0;
   if (rows_.size() < levels_) rows_.resize(levels_);
-  for (Row& row : std::span(rows_).first(levels_)) row.most.assign(1, {cover.budget(), endless});
+  for (Row& row : std::span(rows_).first(levels_)) {
+    for (Staircase& most : row.most) most.assign(1, {cover.budget(), endless});
+  }
 }
 
 void Bounds::reset(const Cone& cone, const Cover& cover, int finished, const Rival& rival, Goal goal) {
   reset(cone, cover);
   const Sequence& sequence = cover.sequence();
-  rival_ = &rival;
   end_ = cone.levels[0].position;
   finished_ = finished;
   memory_only_ = goal == Goal::least_memory;
-  stale_ = true;
-  // Plans that leave their tensors in different regions are no rivals.
-  learns_ = !sequence.problem.spills;
-  horizon_ = learns_ ? 0 : unlimited;
-  for (int level = 0; level < levels_; ++level) {
+  spills_ = sequence.problem.spills;
+  active_ = stale_ = true;
+  covered_.clear();
+  covered_spilling_.clear();
+  for (const Point& point : rival.points) {
+    covered_.push_back(
+        {point.memory, point.cycles - (rival.least_before.back() - rival.least_before[end_ + 1])});
+  }
+  horizon_ = 0;
+  for (int level = 0; level < levels_ && !spills_; ++level) {
     const int position = end_ - level;
     Row& row = rows_[level];
     row.alone.clear();
     row.local.clear();
     row.changed = level > 0;
-    if (!learns_) continue;
     if (position >= finished) {
       assign(row.alone, sequence.part(position).whole,
              sequence.live[position] + sequence.output_bytes(position, false));
@@ -53,10 +58,6 @@ void Bounds::reset(const Cone& cone, const Cover& cover, int finished, const Riv
     horizon_ = std::max(horizon_, row.alone.empty() ? unlimited : row.alone.back().memory);
   }
   horizon_ = std::min(horizon_, cover.budget() + 1);
-  covered_.clear();
-  if (rival.points.empty()) return;
-  const Cycles after = rival.least_before.back() - rival.least_before[end_ + 1];
-  for (const Point& point : rival.points) covered_.push_back({point.memory, point.cycles - after});
 }
 
 template <class Plans>
@@ -69,73 +70,118 @@ void Bounds::assign(List& list, const Plans& plans, Bytes more_memory) const {
   }
 }
 
-void Bounds::add(int level, const std::vector<ClosedPlan>& plans) {
-  if (!learns_) return;
-  assign(added_, plans, 0);
-  unite(rows_[level].local, added_, scratch_);
-  stale_ = rows_[level].changed = true;
-}
-
-template <class Before>
-void Bounds::improve(List& list, const Before& before, const List& after, Bytes limit) {
+template <class Before, class After>
+void Bounds::improve(List& list, const Before& before, const After& after, Bytes more_memory, Bytes limit) {
   added_.clear();
-  for_each_pair(before, after, 0, limit, [&](Bytes memory, const auto& first, const Known& second) {
+  for_each_pair(before, after, more_memory, limit, [&](Bytes memory, const auto& first, const auto& second) {
     const Cycles cycles = add_cycles(first.cycles, second.cycles);
     if (added_.empty() || cycles < added_.back().cycles) added_.push_back({memory, cycles});
   });
   unite(list, added_, scratch_);
 }
 
+/// From `from` up to `to`, a plan may take as much as `upper` is above `lower`.
+template <class Lower>
+void Bounds::allow(Staircase& most, const List& upper, const Lower& lower, Bytes from, Bytes to) {
+  auto up = first_above(upper, from);
+  auto low = first_above(lower, from);
+  for (; from < to; ++effort_) {
+    from = std::min({up == upper.end() ? to : up->memory, low == lower.end() ? to : low->memory, to});
+    if (up == upper.begin() || up[-1].cycles >= max_cycles) {
+      raise(most, from - 1, endless);
+    } else if (!memory_only_) {
+      raise(most, from - 1, up[-1].cycles - low[-1].cycles);
+    }
+    up += up != upper.end() && up->memory == from;
+    low += low != lower.end() && low->memory == from;
+  }
+}
+
+/// Where nothing spills, a cut has one state, or none if nothing fits the budget.
+const std::vector<Label>& Bounds::prefix(int cut) const {
+  static const std::vector<Label> none;
+  return cover_->states(cut).empty() ? none : cover_->states(cut)[0].labels;
+}
+
+Bounds::List& Bounds::covered(const Spilled& spilled) {
+  return covered_spilling_.try_emplace(spilled, covered_).first->second;
+}
+
+void Bounds::add(int level, const ClosedGroup& group) {
+  if (!active_) return;
+  stale_ = true;
+  if (!spills_) {
+    assign(added_, group.plans, 0);
+    unite(rows_[level].local, added_, scratch_);
+    rows_[level].changed = true;
+    return;
+  }
+  for (const Cover::State& from : cover_->states(group.first)) {
+    if (const auto move = cover_->move(from, group, end_)) {
+      improve(covered(move->spilled), from.labels, group.plans, move->memory, cover_->budget());
+    }
+  }
+}
+
 void Bounds::refresh() {
   if (!std::exchange(stale_, false)) return;
   effort_ = 0;
+  if (!spills_) compose();
+  for (int level = 0; level < levels_; ++level) {
+    spills_ ? climb_states(level, false) : climb(level);
+    if (!cone_->spillable_outputs.empty()) climb_states(level, true);
+  }
+}
+
+/// Puts what has changed together with parts that run alone, and with the covers before it.
+void Bounds::compose() {
   bool later_changed = false;
-  for (int level = 0; level < levels_ && learns_; ++level) {
+  for (int level = 0; level < levels_; ++level) {
     const int position = end_ - level;
     Row& row = rows_[level];
-    if (later_changed) improve(row.local, row.alone, rows_[level - 1].local, cover_->budget());
+    if (later_changed) improve(row.local, row.alone, rows_[level - 1].local, 0, cover_->budget());
     const bool own = std::exchange(row.changed, false);
     later_changed |= own;
     // Earlier covers already run these parts alone wherever that is best.
     if (position == finished_ ? later_changed : position < finished_ && own) {
-      improve(covered_, cover_->best(position), row.local, horizon_ - 1);
+      improve(covered_, prefix(position), row.local, 0, horizon_ - 1);
     }
   }
-  for (int level = 0; level < levels_; ++level) climb(level);
 }
 
 void Bounds::climb(int level) {
   const int position = end_ - level;
-  Row& row = rows_[level];
-  row.most.clear();
-  // From `from` up to `to`, a plan may take as much as `upper` is above `lower`.
-  const auto allow = [&](const List& upper, const auto& lower, Bytes from, Bytes to) {
-    auto up = first_above(upper, from);
-    auto low = first_above(lower, from);
-    for (; from < to; ++effort_) {
-      from = std::min({up == upper.end() ? to : up->memory, low == lower.end() ? to : low->memory, to});
-      if (up == upper.begin() || up[-1].cycles >= max_cycles) {
-        raise(row.most, from - 1, endless);
-      } else if (!memory_only_) {
-        raise(row.most, from - 1, up[-1].cycles - low[-1].cycles);
-      }
-      up += up != upper.end() && up->memory == from;
-      low += low != lower.end() && low->memory == from;
-    }
-  };
-  const Bytes top = cover_->budget() + 1;
+  Staircase& most = rows_[level].most[0];
+  most.clear();
   Bytes from = cover_->floor();
   if (position <= finished_) {
-    const std::vector<Label>& prefix = cover_->best(position);
-    if (prefix.empty()) return;
-    from = std::max(from, prefix.front().memory);
-    allow(covered_, prefix, from, horizon_);
+    const std::vector<Label>& before = prefix(position);
+    if (before.empty()) return;
+    from = std::max(from, before.front().memory);
+    allow(most, covered_, before, from, horizon_);
     from = std::max(from, horizon_);
-  } else if (!learns_) {
-    const Cycles before = rival_->points.empty() ? 0 : rival_->least_before[position];
-    return allow(covered_, std::array{Point{0, before}}, from, top);
   }
-  allow(row.local, std::array{Point{}}, from, top);
+  allow(most, rows_[level].local, std::array{Point{}}, from, cover_->budget() + 1);
+}
+
+/// A plan is of use if it is so after any of the states at its start.
+void Bounds::climb_states(int level, bool spilled) {
+  Staircase& most = rows_[level].most[spilled ? 1 : 0];
+  most.clear();
+  const ClosedGroup group{.first = end_ - level,
+                          .spilled_outputs = spilled ? cone_->spillable_outputs : Spilled{}};
+  for (const Cover::State& from : cover_->states(group.first)) {
+    const auto move = cover_->move(from, group, end_);
+    if (!move || from.labels.empty()) continue;
+    stairs_.clear();
+    allow(stairs_, covered(move->spilled), from.labels, std::max(cover_->floor(), from.labels.front().memory),
+          cover_->budget() + 1);
+    for (Stair& stair : stairs_) stair.memory -= move->memory;
+    merged_.clear();
+    std::ranges::merge(most, stairs_, std::back_inserter(merged_), {}, &Stair::memory, &Stair::memory);
+    most.clear();
+    for (const Stair& stair : merged_) raise(most, stair.memory, stair.cycles);
+  }
 }
 
 }  // namespace sluice::detail

@@ -1,8 +1,18 @@
 #include "engine/search/closed_plans.h"
 
-#include "engine/cascade/stage_work.h"
+#include <tuple>
 
 namespace sluice::detail {
+
+bool earlier(Link a, Link b, const std::vector<Link>& links) {
+  for (;; a = links[a.rest], b = links[b.rest]) {
+    // As unsigned, in step comes first and recompute last.
+    const auto choice = [](const Link& link) {
+      return std::tuple(static_cast<std::uint32_t>(link.rows), link.accesses);
+    };
+    if (choice(a) != choice(b) || a.rest == b.rest) return choice(a) < choice(b);
+  }
+}
 
 Plan EndPlans::spell(const Timeline& timeline, const Target& target, const ClosedGroup& group,
                      const ClosedPlan& closed) const {

@@ -19,6 +19,9 @@ struct Link {
   Accesses accesses = 0;
 };
 
+/// The order in which ties fall: by the first part's choices, then the next one's.
+bool earlier(Link a, Link b, const std::vector<Link>& links);
+
 struct ClosedPlan {
   Bytes memory = 0;  ///< Without the spillable tensors that are alive when it starts.
   Cycles cycles = 0;

@@ -146,6 +146,10 @@ void Cone::build(const Sequence& sequence, int end, const SearchSpace& space) {
     spillable_bits |= static_cast<AwayBits>(problem.tensors[placed[i]].placement == Placement::spillable)
                       << i;
   }
+  spillable_outputs.clear();
+  for (const TensorId id : sequence.timeline.part(end).outputs) {
+    if (problem.tensors[id].placement == Placement::spillable) spillable_outputs.push_back(id);
+  }
   levels.clear();
   boundary_.clear();
   open_.clear();

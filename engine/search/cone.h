@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/search/closed_plans.h"
 #include "engine/search/sequence.h"
 #include "sluice/schedule.h"
 
@@ -54,6 +55,7 @@ class Cone {
   std::vector<Level> levels;
   std::vector<TensorId> placed;  ///< The tensor of each of the AwayBits.
   AwayBits spillable_bits = 0;
+  Spilled spillable_outputs;  ///< Of the last part.
 
  private:
   int depth(const Sequence& sequence, int end, const SearchSpace& space);

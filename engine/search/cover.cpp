@@ -33,7 +33,6 @@ Cover::Cover(const Sequence& sequence, Bytes floor, Bytes budget, int max_spille
       budget_(budget),
       max_spilled_(max_spilled),
       cuts_(sequence.size() + 1),
-      best_(cuts_.size()),
       ends_(sequence.size()) {
   cuts_[0].push_back({});
   if (sequence.problem.spills) start();
@@ -42,7 +41,6 @@ Cover::Cover(const Sequence& sequence, Bytes floor, Bytes budget, int max_spille
     for (const TensorId id : state.spilled) memory -= sequence.problem.tensors[id].bytes;
     if (memory <= budget) state.labels = {{memory}};
   }
-  summarize(0);
 }
 
 /// Any of the graph's inputs may be spilled from the start.
@@ -138,13 +136,15 @@ Bytes Cover::extend(EndPlans plans) {
     held += std::ssize(state.labels) * static_cast<Bytes>(sizeof(Label));
   }
   ends_[end] = std::move(plans);
-  summarize(++size_);
+  ++size_;
   return held;
 }
 
-void Cover::summarize(int cut) {
-  if (cuts_[cut].size() == 1) return;
-  for (const State& state : cuts_[cut]) unite(best_[cut], state.labels, scratch_);
+std::vector<Label> Cover::frontier() const {
+  std::vector<Label> labels;
+  std::vector<Label> scratch;
+  for (const State& state : cuts_.back()) unite(labels, state.labels, scratch);
+  return labels;
 }
 
 void Cover::spell(const Label& label, Schedule& schedule) const {

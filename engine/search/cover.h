@@ -23,6 +23,12 @@ class Cover {
     std::vector<Label> labels;  ///< A Pareto list.
   };
 
+  /// A group's plans, after a state.
+  struct Move {
+    Spilled spilled;   ///< Afterwards.
+    Bytes memory = 0;  ///< To add to each plan's.
+  };
+
   /// All memory up to `floor` is equally good, and all above `budget` is useless.
   Cover(const Sequence& sequence, Bytes floor, Bytes budget, int max_spilled);
 
@@ -35,29 +41,23 @@ class Cover {
 
   /// The cuts up to this one are complete, and other threads may read them.
   int size() const { return size_; }
-  /// The best covers of the parts before a cut, whatever they leave spilled.
-  const std::vector<Label>& best(int cut) const {
-    return cuts_[cut].size() == 1 ? cuts_[cut][0].labels : best_[cut];
-  }
+  const std::vector<State>& states(int cut) const { return cuts_[cut]; }
+  /// None if the two disagree on a region, or would spill too much.
+  std::optional<Move> move(const State& from, const ClosedGroup& group, int end) const;
   const EndPlans& plans(int end) const { return ends_[end]; }
 
   /// False if there were too many ways to spill to keep them all.
   bool exact() const { return exact_; }
 
-  /// Fills in the plans and the spilled tensors for one label of the last cut. Of equal schedules, it takes
+  /// The best covers of all the parts, whatever they leave spilled.
+  std::vector<Label> frontier() const;
+
+  /// Fills in the plans and the spilled tensors for one label of `frontier()`. Of equal schedules, it takes
   /// the one whose last cuts are earliest.
   void spell(const Label& label, Schedule& schedule) const;
 
  private:
-  /// A group's plans, after a state.
-  struct Move {
-    Spilled spilled;   ///< Afterwards.
-    Bytes memory = 0;  ///< To add to each plan's.
-  };
-
   void start();
-  void summarize(int cut);
-  std::optional<Move> move(const State& from, const ClosedGroup& group, int end) const;
   bool fits(const Spilled& spilled) const;
   void limit(std::vector<State>& states);
 
@@ -67,7 +67,6 @@ class Cover {
   int max_spilled_;
   std::vector<Bytes> room_;  ///< Per region: what constants and state leave for spilling.
   std::vector<std::vector<State>> cuts_;
-  std::vector<std::vector<Label>> best_;  ///< Only for cuts with several states.
   std::vector<EndPlans> ends_;
   int size_ = 0;
   bool exact_ = true;

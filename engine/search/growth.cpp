@@ -1,7 +1,6 @@
 #include "engine/search/growth.h"
 
 #include <bit>
-#include <tuple>
 #include <utility>
 
 #include "engine/search/pareto.h"
@@ -18,16 +17,6 @@ T& take(std::vector<T>& pool, std::size_t& size) {
 }
 
 }  // namespace
-
-bool earlier(Link a, Link b, const std::vector<Link>& links) {
-  for (;; a = links[a.rest], b = links[b.rest]) {
-    // As unsigned, in step comes first and recompute last.
-    const auto choice = [](const Link& link) {
-      return std::tuple(static_cast<std::uint32_t>(link.rows), link.accesses);
-    };
-    if (choice(a) != choice(b) || a.rest == b.rest) return choice(a) < choice(b);
-  }
-}
 
 void Growth::start(const Context& context) {
   context_ = &context;

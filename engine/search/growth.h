@@ -79,7 +79,4 @@ class Growth {
   std::vector<OpenPlan> scratch_;
 };
 
-/// The order in which ties fall: by the first part's choices, then the next one's.
-bool earlier(Link a, Link b, const std::vector<Link>& links);
-
 }  // namespace sluice::detail

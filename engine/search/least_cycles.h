@@ -37,7 +37,8 @@ class LeastCycles {
  private:
   /// Stays below the true cycles, which stop at a limit and are summed in another order.
   static Cycles below(double least) {
-    return static_cast<Cycles>(std::min(least, static_cast<double>(max_part_cycles)) * (1 - 0x1p-40) + 0.5);
+    return static_cast<Cycles>(std::min(least, static_cast<double>(max_part_cycles)) * (1 - 0x1p-40) +
+                               0x1p-10);
   }
 
   double compute_ = 0;

@@ -1,10 +1,5 @@
 #include "engine/search/merger.h"
 
-#include <bit>
-#include <tuple>
-
-#include "engine/search/pareto.h"
-
 namespace sluice::detail {
 namespace {
 
@@ -19,9 +14,7 @@ bool spillable(const Problem& problem, TensorId id) {
 
 EndPlans Merger::run(const Job& job) {
   job_ = &job;
-  store_.links.clear();
-  store_.stripes.clear();
-  buckets_.clear();
+  findings_.reset(cone_);
   SearchSpace space = job.options.space;
   const bool hurried = stopped();
   if (hurried) space.max_cascade = 1;
@@ -34,12 +27,12 @@ EndPlans Merger::run(const Job& job) {
   add_view();
   least_anywhere_.clear();
   no_roll_.reset(cone_, job.cache, Tiling::unmoved);
-  search_variants({.roll = &no_roll_});
+  const bool may_spill = !cone_.spillable_outputs.empty();
+  search({.roll = &no_roll_});
+  if (may_spill) search({.roll = &no_roll_, .spilled = true});
 
   const PartFacts& last = *cone_.levels[0].part;
   if (hurried || last.model.divisible_axes == 0 || space.max_axes == 0) return collect();
-  find_reach();
-  if (reach_.depth() == 0) return collect();
   const int rank = static_cast<int>(last.sizes.size());
   band_paths_.resize(std::max<std::size_t>(band_paths_.size(), rank));
   rolls_.resize(band_paths_.size());
@@ -49,16 +42,22 @@ EndPlans Merger::run(const Job& job) {
     band_paths_[axis].resize(std::max(band_paths_[axis].size(), sizes.size()));
     for (int i = 1; i < sizes.size(); ++i) band_paths_[axis][i].reset(cone_, job.cache, axis, sizes[i]);
   }
-  // Fewer loops and larger bands come first: they are faster, so they bound the rest.
-  for (int bands = 0; bands < space.max_axes; ++bands) {
-    Lane lane;
-    search_lanes(lane, bands, 0);
-  }
+  search_striped(false);
+  if (may_spill) search_striped(true);
   return collect();
 }
 
+void Merger::search_striped(bool spilled) {
+  find_reach(spilled);
+  // Fewer loops and larger bands come first: they are faster, so they bound the rest.
+  for (int bands = 0; bands < job_->options.space.max_axes && reach_.depth() > 0; ++bands) {
+    Lane lane{.spilled = spilled};
+    search_lanes(lane, bands, 0);
+  }
+}
+
 bool Merger::stopped() const {
-  return job_->stopped(std::ssize(store_.links) * static_cast<Bytes>(sizeof(Link)));
+  return job_->stopped(std::ssize(findings_.store.links) * static_cast<Bytes>(sizeof(Link)));
 }
 
 void Merger::add_view() {
@@ -72,23 +71,25 @@ void Merger::add_view() {
       std::any_of(part.outputs.begin(), part.outputs.end(), away)) {
     return;
   }
-  store_.links.push_back({});
-  store_.stripes.push_back(cone_.levels[0].part->model.space);
+  findings_.store.links.push_back({});
+  findings_.store.stripes.push_back(cone_.levels[0].part->model.space);
   added_.assign(1, {sequence.live[job_->end], 0, 0, Reuse::view});
-  file(0, 0, false);
+  findings_.file(0, 0, false, added_);
 }
 
-void Merger::find_reach() {
-  bounds_.refresh();
-  Allowance::Least sum{job_->sequence.output_bytes(job_->end, true)};
+void Merger::find_reach(bool spilled) {
+  findings_.tighten(bounds_);
+  least_anywhere_.clear();
+  Allowance::Least sum{job_->sequence.output_bytes(job_->end, spilled)};
   for (const Level& level : cone_.levels) {
     sum.memory += level.part->model.scratch;
     sum.cycles = add_cycles(sum.cycles, level.part->least());
-    sum.closing = job_->sequence.live[level.position] - (level.savings.empty() ? 0 : level.savings[0].bytes);
+    sum.closing =
+        job_->sequence.live[level.position] - (level.savings.empty() || spilled ? 0 : level.savings[0].bytes);
     least_anywhere_.push_back(sum);
   }
-  reach_.build(cone_, bounds_, least_anywhere_);
-  bounds_.shorten(reach_.depth());
+  reach_.build(cone_, bounds_, spilled, least_anywhere_);
+  if (cone_.spillable_outputs.empty()) bounds_.shorten(reach_.depth());
 }
 
 /// Adds `bands` more band loops and then a roll, each on a later axis than the one before.
@@ -111,14 +112,10 @@ void Merger::search_variants(Lane lane) {
   const Problem& problem = job_->sequence.problem;
   const std::vector<TensorId>& outputs = cone_.levels[0].part->model.part.outputs;
   const int outermost = lane.bands.empty() ? lane.roll->narrowest(0).axis : lane.bands[0]->axis();
-  lane.overwrites = problem.target.capabilities.overwrite && outermost != Tiling::unmoved &&
+  lane.overwrites = !lane.spilled && problem.target.capabilities.overwrite && outermost != Tiling::unmoved &&
                     outermost == row_axis(problem.graph.tensors[outputs[0]].shape);
   if (lane.only_overwrites()) search({.roll = lane.roll});
   search(lane);
-  if (problem.spills &&
-      std::any_of(outputs.begin(), outputs.end(), [&](TensorId id) { return spillable(problem, id); })) {
-    search({lane.bands, lane.roll, true});
-  }
 }
 
 /// What an overwrite has yet to pay for staging one stripe when it closes.
@@ -166,17 +163,17 @@ bool Merger::look_ahead(const Lane& lane) {
   if (least_.empty()) return false;
   // Tighter bounds must not cost more than the search that they save.
   if (open_plans - open_at_refresh_ >= bounds_.effort() / stairs_per_plan) {
-    bounds_.refresh();
+    findings_.tighten(bounds_);
     open_at_refresh_ = open_plans;
   }
-  allowance_.build(cone_, bounds_, least_);
+  allowance_.build(cone_, bounds_, lane.spilled, least_);
   return allowance_.depth() > 0;
 }
 
 void Merger::search(const Lane& lane) {
   if (!look_ahead(lane) || (lane.roll != &no_roll_ && stopped())) return;
-  const Growth::Context context{job_->sequence, cone_, job_->options, job_->cache,
-                                store_,         lane,  crossings_,    allowance_};
+  const Growth::Context context{job_->sequence,  cone_, job_->options, job_->cache,
+                                findings_.store, lane,  crossings_,    allowance_};
   growth_.start(context);
   for (int level = 0; !growth_.groups().empty(); growth_.grow()) {
     for (const OpenGroup& group : growth_.groups()) close(lane, level, group);
@@ -190,7 +187,7 @@ void Merger::close(const Lane& lane, int level, const OpenGroup& group) {
   if ((facts.slow_bits & ~group.away) != 0) return;
   const auto close_with = [&](const Saving& saving, Bytes staged, Cycles more_cycles) {
     const Bytes more_memory = job_->sequence.live[facts.position] - saving.bytes + staged;
-    Climb climb(bounds_.most(level));
+    Climb climb(bounds_.most(level, lane.spilled));
     if (!climb.leaps(group.plans.front().memory + more_memory, group.plans.back().cycles)) return;
     added_.clear();
     for (std::int32_t i = 0; i < group.plans.size(); ++i) {
@@ -199,7 +196,7 @@ void Merger::close(const Lane& lane, int level, const OpenGroup& group) {
                             saving.reuse, saving.tensor};
       if (climb.passes(plan.memory, plan.cycles)) added_.push_back(plan);
     }
-    file(level, group.away & cone_.spillable_bits, lane.spilled);
+    findings_.file(level, group.away & cone_.spillable_bits, lane.spilled, added_);
   };
   // The largest saving of a kind beats the others.
   const auto best = [&](Reuse reuse) {
@@ -219,69 +216,12 @@ void Merger::close(const Lane& lane, int level, const OpenGroup& group) {
   }
 }
 
-/// Moves `added_` into its bucket.
-void Merger::file(int level, AwayBits away, bool spilled) {
-  if (added_.empty()) return;
-  auto bucket = std::find_if(buckets_.rbegin(), buckets_.rend(), [&](const Bucket& b) {
-    return b.level == level && b.away == away && b.spilled == spilled;
-  });
-  std::vector<ClosedPlan>& plans =
-      (bucket != buckets_.rend() ? *bucket : buckets_.emplace_back(Bucket{level, away, spilled})).plans;
-  unite(plans, added_, scratch_, [&](const ClosedPlan& a, const ClosedPlan& b) {
-    if (a.reuse != b.reuse) return (a.reuse == Reuse::view || b.reuse == Reuse::view) == (a.reuse > b.reuse);
-    return earlier(store_.links[a.link], store_.links[b.link], store_.links);
-  });
-  bounds_.add(level, added_);
-}
-
-/// Keeps the plans that are still of use, with only the links and stripes that they need.
 EndPlans Merger::collect() {
-  const Problem& problem = job_->sequence.problem;
-  EndPlans kept;
-  kept_links_.assign(store_.links.size(), Link::none);
-  const auto keep = [&](std::int32_t index) {
-    if (kept_links_[index] != Link::none) return kept_links_[index];
-    const auto first = static_cast<std::int32_t>(kept.links.size());
-    for (;;) {
-      kept_links_[index] = static_cast<std::int32_t>(kept.links.size());
-      Link& link = kept.links.emplace_back(store_.links[index]);
-      index = link.rest;
-      if (index == Link::none) {
-        kept.stripes.push_back(store_.stripes[link.rows]);
-        link.rows = static_cast<std::int32_t>(kept.stripes.size()) - 1;
-        return first;
-      }
-      link.rest = kept_links_[index];
-      if (link.rest != Link::none) return first;
-      link.rest = static_cast<std::int32_t>(kept.links.size());
-    }
-  };
-  std::sort(buckets_.begin(), buckets_.end(), [](const Bucket& a, const Bucket& b) {
-    return std::tuple(-a.level, a.away, a.spilled) < std::tuple(-b.level, b.away, b.spilled);
-  });
-  bounds_.refresh();
-  for (Bucket& bucket : buckets_) {
-    // Plans of one part stay, because they bound the plans that end later.
-    if (bucket.level > 0 && job_->options.goal != Goal::least_memory) {
-      Climb climb(bounds_.most(bucket.level));
-      std::erase_if(bucket.plans,
-                    [&](const ClosedPlan& plan) { return !climb.passes(plan.memory, plan.cycles); });
-    }
-    if (bucket.plans.empty()) continue;
-    const Level& level = cone_.levels[bucket.level];
-    ClosedGroup& group =
-        kept.groups.emplace_back(ClosedGroup{.first = level.position, .plans = std::move(bucket.plans)});
-    for (ClosedPlan& plan : group.plans) plan.link = keep(plan.link);
-    closed_plans += std::ssize(group.plans);
-    for (AwayBits bits = level.boundary_bits & cone_.spillable_bits; bits != 0; bits &= bits - 1) {
-      const int bit = std::countr_zero(bits);
-      ((bucket.away >> bit & 1) != 0 ? group.spilled_inputs : group.fast_inputs).push_back(cone_.placed[bit]);
-    }
-    std::sort(group.spilled_inputs.begin(), group.spilled_inputs.end());
-    for (const TensorId id : cone_.levels[0].part->model.part.outputs) {
-      if (bucket.spilled && spillable(problem, id)) group.spilled_outputs.push_back(id);
-    }
-  }
+  // For least memory, the bounds let through only what beats the plans found, so not those plans themselves.
+  const bool filters = job_->options.goal != Goal::least_memory;
+  if (filters) findings_.tighten(bounds_);
+  EndPlans kept = findings_.collect(filters ? &bounds_ : nullptr);
+  for (const ClosedGroup& group : kept.groups) closed_plans += std::ssize(group.plans);
   return kept;
 }
 

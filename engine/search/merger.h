@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "engine/search/findings.h"
 #include "engine/search/growth.h"
 
 namespace sluice::detail {
@@ -29,22 +30,15 @@ class Merger {
   std::int64_t closed_plans = 0;
 
  private:
-  struct Bucket {
-    int level = 0;
-    AwayBits away = 0;
-    bool spilled = false;
-    std::vector<ClosedPlan> plans;
-  };
-
   void add_view();
-  void find_reach();
+  void find_reach(bool spilled);
+  void search_striped(bool spilled);
   void search_lanes(Lane& lane, int bands, int first_axis);
   void search_variants(Lane lane);
   void search(const Lane& lane);
   bool look_ahead(const Lane& lane);
   Bytes staging(const Lane& lane) const;
   void close(const Lane& lane, int level, const OpenGroup& group);
-  void file(int level, AwayBits away, bool spilled);
   bool stopped() const;
   EndPlans collect();
 
@@ -61,11 +55,8 @@ class Merger {
   PerAxis<RollGraph> rolls_;
   RollGraph no_roll_;
   Growth growth_;
-  EndPlans store_;
-  std::vector<Bucket> buckets_;
+  Findings findings_;
   std::vector<ClosedPlan> added_;
-  std::vector<ClosedPlan> scratch_;
-  std::vector<std::int32_t> kept_links_;
 };
 
 }  // namespace sluice::detail
