@@ -54,8 +54,8 @@ void schedule(std::string_view bytes) try {
   const ScheduleFile file(bytes, "schedule");
   file.settings().read_options();
   verify(file.schedule(graph, std::make_shared<const Target>(file.target().value_or(usual))));
-} catch (const ScheduleError& error) {
-  throw InputError(error.what());
+} catch (const ScheduleError&) {
+  // It was read, and does not hold.
 }
 
 void target(std::string_view bytes) {
