@@ -88,6 +88,8 @@ TEST_CASE("a mistake in a target file is named, with what is valid") {
            {R"({"base": "cpu", "fast_region": "l2"})", "cache"},
            {R"({"base": "cpu", "capabilities": {"dma": true}})", "prefetch"},
            {R"({"base": "cpu", "regions": [{"name": "l3"}]})", "bandwidth"},
+           {R"({"base": "cpu", "regions": [{"name": "Cache ", "bandwidth": 8}]})", "spell it \"cache\""},
+           {R"({"base": "cpu", "regions": [{"name": "", "bandwidth": 8}]})", "needs a name"},
            {R"({"base": "cpu", "compute": {"lanes": 6}})", "4, 8 or 16"},
            {R"({"base": "cortex-m4", "compute": {"macs_per_cycle": 0}})", "macs_per_cycle"},
            {R"({"regions": [{"name": "ram", "bandwidth": 4}]})", "compute"}}) {
@@ -123,7 +125,9 @@ TEST_CASE("Vela's own systems have Vela's figures") {
 TEST_CASE("an .ini file inherits and overrides, however it is saved") {
   const testing::ScratchFolder folder;
   const std::string text = read_file(testing::source_file("samples/board.ini"));
-  for (const std::string& saved : {text, for_windows(text)}) {
+  std::string returns_only = text;
+  std::ranges::replace(returns_only, '\n', '\r');
+  for (const std::string& saved : {text, for_windows(text), returns_only}) {
     TargetRequest request{.accelerator_config = "ethos-u65-256",
                           .config = {folder.write("board.ini", saved)}};
     const Target target = find_target(request);

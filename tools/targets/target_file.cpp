@@ -1,3 +1,5 @@
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <nlohmann/json.hpp>
 
 #include "sluice/cpu.h"
@@ -59,6 +61,15 @@ void read_region(const JsonValue& value, Region& region) {
   if (const auto burst = value.find("burst_length")) region.burst = burst->integer(1, large);
 }
 
+/// A misspelt name would add a region that nothing uses, and leave the one that was meant as it is.
+void check_new_name(const JsonValue& value, const Target& target) {
+  const std::string name = boost::trim_copy(value.text());
+  if (name.empty()) value.reject("a region needs a name");
+  for (const Region& region : target.regions) {
+    if (boost::iequals(region.name, name)) value.reject("spell it \"", region.name, "\" to mean that region");
+  }
+}
+
 /// A region with the name of one of the base's changes that one. Others are added.
 void read_regions(const JsonValue& value, Target& target) {
   std::vector<std::string> seen;
@@ -73,6 +84,7 @@ void read_regions(const JsonValue& value, Target& target) {
       read_region(item, *known);
       continue;
     }
+    check_new_name(item["name"], target);
     const auto bandwidth = item.find(item.find("bandwidth") ? "bandwidth" : "read_bandwidth");
     if (!bandwidth) item.reject("a new region needs a \"bandwidth\", in bytes a cycle");
     read_region(item, target.regions.emplace_back(Region{.name = name, .write_bandwidth = rate(*bandwidth)}));

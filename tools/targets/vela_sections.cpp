@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/property_tree/ini_parser.hpp>
 #include <set>
 
@@ -91,7 +92,9 @@ std::vector<std::string> keys_of(const std::string& section) {
 
 /// Vela's files are Python's dialect, in which a colon can stand for the equals sign. People also put
 /// comments after values.
-std::string plain_dialect(const std::string& text) {
+std::string plain_dialect(std::string text) {
+  boost::replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
   std::istringstream lines(text);
   std::string plain;
   for (std::string line; std::getline(lines, line); plain += line + '\n') {
