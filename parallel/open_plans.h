@@ -38,8 +38,8 @@ class OpenPlans : public StageCache {
 
   /// The maps of some consecutive parts, which are emptied together.
   struct Shard {
-    tbb::concurrent_hash_map<LoopKey, LoopWork, Hash> loops;
-    tbb::concurrent_hash_map<StageKey, StageOptions, Hash> options;
+    tbb::concurrent_hash_map<LoopKey, LoopWork, Hash> loops{1024};
+    tbb::concurrent_hash_map<StageKey, StageOptions, Hash> options{2048};
     int passed = 0;
   };
 

@@ -80,22 +80,32 @@ void Bounds::improve(List& list, const Before& before, const After& after, Bytes
   unite(list, added_, scratch_);
 }
 
-/// From `from` up to `to`, a plan may take as much as `upper` is above `lower`.
+/// From `from` up to `to`, a plan may take as much as `upper` is above `lower`. Stairs are added downwards.
 template <class Lower>
-void Bounds::allow(Staircase& most, const List& upper, const Lower& lower, Bytes from, Bytes to) {
-  auto up = first_above(upper, from);
-  auto low = first_above(lower, from);
-  for (; from < to; ++effort_) {
-    from = std::min({up == upper.end() ? to : up->memory, low == lower.end() ? to : low->memory, to});
-    if (up == upper.begin() || up[-1].cycles >= max_cycles) {
-      raise(most, from - 1, endless);
-    } else if (!memory_only_) {
-      raise(most, from - 1, up[-1].cycles - low[-1].cycles);
-    }
-    up += up != upper.end() && up->memory == from;
-    low += low != lower.end() && low->memory == from;
+void Bounds::allow(const List& upper, const Lower& lower, Bytes from, Bytes to) {
+  if (from >= to) return;
+  auto up = first_above(upper, to - 1);
+  auto low = first_above(lower, to - 1);
+  const std::size_t room = stair_count_ + (up - upper.begin()) + (low - lower.begin()) + 1;
+  if (stairs_.size() < room) stairs_.resize(2 * room);
+  Stair* out = &stairs_[stair_count_];
+  Cycles best = stair_count_ > 0 ? out[-1].cycles : memory_only_ ? endless - 1 : -1;
+  std::int64_t steps = 0;
+  for (; to > from && up != upper.begin() && up[-1].cycles < max_cycles; ++steps) {
+    *out = {to - 1, up[-1].cycles - low[-1].cycles};
+    const Cycles cycles = out->cycles;
+    out += cycles > best;
+    best = std::max(best, cycles);
+    to = std::max(up[-1].memory, low[-1].memory);
+    up -= up[-1].memory == to;
+    low -= low[-1].memory == to;
   }
+  if (to > from && best < endless) *out++ = {to - 1, endless};
+  stair_count_ = out - stairs_.data();
+  effort_ += steps;
 }
+
+std::span<Stair> Bounds::allowed() { return std::span(stairs_).first(std::exchange(stair_count_, 0)); }
 
 /// Where nothing spills, a cut has one state, or none if nothing fits the budget.
 const std::vector<Label>& Bounds::prefix(int cut) const {
@@ -153,15 +163,14 @@ void Bounds::climb(int level) {
   const int position = end_ - level;
   Staircase& most = rows_[level].most[0];
   most.clear();
-  Bytes from = cover_->floor();
-  if (position <= finished_) {
-    const std::vector<Label>& before = prefix(position);
-    if (before.empty()) return;
-    from = std::max(from, before.front().memory);
-    allow(most, covered_, before, from, horizon_);
-    from = std::max(from, horizon_);
-  }
-  allow(most, rows_[level].local, std::array{Point{}}, from, cover_->budget() + 1);
+  const bool finished = position <= finished_;
+  if (finished && prefix(position).empty()) return;
+  const Bytes from = std::max(cover_->floor(), finished ? prefix(position).front().memory : 0);
+  allow(rows_[level].local, std::array{Point{}}, std::max(from, finished ? horizon_ : 0),
+        cover_->budget() + 1);
+  if (finished) allow(covered_, prefix(position), from, horizon_);
+  const auto stairs = allowed();
+  most.assign(stairs.rbegin(), stairs.rend());
 }
 
 /// A plan is of use if it is so after any of the states at its start.
@@ -173,12 +182,13 @@ void Bounds::climb_states(int level, bool spilled) {
   for (const Cover::State& from : cover_->states(group.first)) {
     const auto move = cover_->move(from, group, end_);
     if (!move || from.labels.empty()) continue;
-    stairs_.clear();
-    allow(stairs_, covered(move->spilled), from.labels, std::max(cover_->floor(), from.labels.front().memory),
+    allow(covered(move->spilled), from.labels, std::max(cover_->floor(), from.labels.front().memory),
           cover_->budget() + 1);
-    for (Stair& stair : stairs_) stair.memory -= move->memory;
+    const auto stairs = allowed();
+    for (Stair& stair : stairs) stair.memory -= move->memory;
     merged_.clear();
-    std::ranges::merge(most, stairs_, std::back_inserter(merged_), {}, &Stair::memory, &Stair::memory);
+    std::merge(most.begin(), most.end(), stairs.rbegin(), stairs.rend(), std::back_inserter(merged_),
+               [](const Stair& a, const Stair& b) { return a.memory < b.memory; });
     most.clear();
     for (const Stair& stair : merged_) raise(most, stair.memory, stair.cycles);
   }

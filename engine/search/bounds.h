@@ -65,7 +65,9 @@ class Bounds {
   template <class Before, class After>
   void improve(List& list, const Before& before, const After& after, Bytes more_memory, Bytes limit);
   template <class Lower>
-  void allow(Staircase& most, const List& upper, const Lower& lower, Bytes from, Bytes to);
+  void allow(const List& upper, const Lower& lower, Bytes from, Bytes to);
+  /// Takes the stairs that `allow` has added.
+  std::span<Stair> allowed();
   const std::vector<Label>& prefix(int cut) const;
   List& covered(const Spilled& spilled);
   void compose();
@@ -88,7 +90,8 @@ class Bounds {
   List covered_;  ///< The best known up to the end, below the horizon.
   /// The same for each set of tensors that can be left spilled. Each list starts as `covered_`.
   std::map<Spilled, List> covered_spilling_;
-  Staircase stairs_;
+  std::vector<Stair> stairs_;
+  std::size_t stair_count_ = 0;
   Staircase merged_;
   List added_;
   List scratch_;

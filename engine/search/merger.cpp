@@ -4,7 +4,7 @@ namespace sluice::detail {
 namespace {
 
 /// An open plan takes about as long as this many stairs.
-constexpr int stairs_per_plan = 8;
+constexpr int stairs_per_plan = 4;
 
 bool spillable(const Problem& problem, TensorId id) {
   return problem.tensors[id].placement == Placement::spillable;

@@ -10,26 +10,42 @@
 
 namespace sluice::detail {
 
-/// Unites two Pareto lists in `list`. Of two equal entries, the one that is `earlier` stays.
+/// Unites two Pareto lists in `list`. Of two equal entries, the one that is `earlier` stays. The
+/// scratch only grows.
 template <class T, class Earlier>
 void unite(std::vector<T>& list, std::type_identity_t<std::span<const T>> added, std::vector<T>& scratch,
            Earlier earlier) {
   if (added.empty()) return;
   if (list.empty()) return list.assign(added.begin(), added.end());
-  scratch.clear();
-  const auto keep = [&](const T& entry) {
-    if (scratch.empty() || entry.cost() < scratch.back().cost()) scratch.push_back(entry);
+  if (scratch.size() < list.size() + added.size()) scratch.resize(2 * (list.size() + added.size()));
+  const T* a = list.data();
+  const T* b = added.data();
+  const T* const a_end = a + list.size();
+  const T* const b_end = b + added.size();
+  T* out = scratch.data();
+  // Which list comes next is as good as random, so only ties branch.
+  const auto next = [&]() -> const T& {
+    bool from_b = b->memory < a->memory;
+    if (b->memory == a->memory) [[unlikely]] {
+      from_b = b->cost() == a->cost() ? earlier(*b, *a) : b->cost() < a->cost();
+    }
+    const T* const heads[] = {a, b};
+    a += !from_b;
+    b += from_b;
+    return *heads[from_b];
   };
-  auto a = list.cbegin();
-  auto b = added.begin();
-  while (a != list.cend() && b != added.end()) {
-    bool b_first = b->memory < a->memory;
-    if (b->memory == a->memory) b_first = b->cost() == a->cost() ? earlier(*b, *a) : b->cost() < a->cost();
-    keep(b_first ? *b++ : *a++);
+  *out = next();
+  auto least = out++->cost();
+  while (a != a_end && b != b_end) {
+    const T& entry = next();
+    *out = entry;
+    out += entry.cost() < least;
+    least = std::min(least, entry.cost());
   }
-  std::for_each(a, list.cend(), keep);
-  std::for_each(b, added.end(), keep);
-  list.swap(scratch);
+  const std::span rest = a != a_end ? std::span(a, a_end) : std::span(b, b_end);
+  out = std::copy(std::ranges::find_if(rest, [&](const T& entry) { return entry.cost() < least; }),
+                  rest.end(), out);
+  list.assign(scratch.data(), out);
 }
 
 template <class T>
