@@ -130,7 +130,10 @@ void write_rows(const nb::typed<nb::iterable, SweepRow>& rows, const std::filesy
   const RowFormat format = row_format_for(path);
   stream_file(path, [&](const Append& append) {
     append(format_header(format));
-    for (const nb::handle row : rows) append(format_row(nb::cast<const SweepRow&>(row), format));
+    for (const nb::handle row : rows) {
+      if (!nb::isinstance<SweepRow>(row)) throw nb::type_error("each row must be a SweepRow");
+      append(format_row(nb::cast<const SweepRow&>(row), format));
+    }
   });
 }
 

@@ -174,7 +174,10 @@ function drawPeak() {
   rows.append("td").text((h) => h[2]).attr("title", (h) => h[2]);
   rows.append("td").text((h) => size(h[1]));
   rows.append("td").append("i").style("background", (h) => kinds[h[3]].color).style("width", (h) => `${(100 * h[1]) / (holders[0][1] || 1)}%`);
-  d3.select("#cuts").text(view.peakPlan ? `This plan starts where it does because ${start}.\nIt ends where it does because ${end}.` : "");
+  const cuts = [];
+  if (view.peak.plan > 0) cuts.push(`This plan starts no earlier because ${start}.`);
+  if (view.peak.plan < view.plans.length - 1) cuts.push(`This plan goes no further because ${end}.`);
+  d3.select("#cuts").text(cuts.join("\n"));
 }
 
 // The graph and the memory share their horizontal axis: a unit for each part.
@@ -208,15 +211,16 @@ function drawGraph(svg, frame) {
     return `M${at(from)},${level}C${at(from)},${lift} ${at(to)},${lift} ${at(to)},${level}`;
   };
   const edges = view.stages.flatMap((to) => to.sources.filter((from) => at(from) < frame.right && at(to) > margin.left).map((from) => edge(from, to)));
-  layer(svg, "path", "edges", [edges.join("")]).attr("d", (d) => d).attr("stroke-width", step < 4 ? 0.5 : 1);
+  layer(svg, "path", "edges", [edges.join("")]).attr("d", (d) => d).attr("stroke-width", step < 4 ? 0.5 : 1)
+    .style("clip-path", `inset(0 ${margin.right}px 0 ${margin.left}px) view-box`);
 
   const shown = view.stages.filter((stage) => at(stage) >= margin.left && at(stage) <= frame.right);
   layer(svg, "circle", "node", step < 3 ? [] : shown).classed("striped", (stage) => stage.stripe)
     .attr("cx", at).attr("cy", level).attr("r", Math.min(step / 3.6, 6))
     .property("tip", (s) => () => `${s.name}\n${s.op}, making ${s.output.shape} ${s.output.type}\nplan ${s.plan.index}, ${s.stripe ? `in stripes of ${s.stripe}` : "run whole"}`);
-  const every = Math.ceil(12 / step);
+  const every = step >= 14 ? 1 : Math.ceil(22 / step);
   layer(svg, "text", "node-name", shown.filter((stage) => stage.position % every === 0))
-    .text((stage) => clip(stage.name, 21)).attr("text-anchor", "end")
+    .text((stage) => clip(stage.name, 19)).attr("text-anchor", "end")
     .attr("transform", (stage) => `translate(${at(stage) + 3},${level + 20}) rotate(-60)`);
 }
 
@@ -235,7 +239,8 @@ function drawMemory(svg, frame) {
   const y = d3.scaleLinear([0, Math.max(view.arena, 1)], [bottom, top]);
   layer(svg, "g", "axis", [0]).attr("transform", `translate(${margin.left},0)`)
     .call(byteAxis(d3.axisLeft, y, view.arena, 6).tickSize(margin.left - frame.right).tickPadding(7));
-  layer(svg, "rect", "peak", view.peakPlan && frame.shows(view.peakPlan) ? [view.peakPlan] : [])
+  const peaks = view.peakPlan && frame.shows(view.peakPlan) ? [view.peakPlan] : [];
+  layer(svg, "rect", "peak", peaks)
     .attr("x", frame.left).attr("width", frame.width).attr("y", 0).attr("height", height);
 
   const shown = view.buffers.filter(frame.shows);
@@ -250,11 +255,13 @@ function drawMemory(svg, frame) {
     .text((b) => clip(b.name, Math.floor(frame.width(b) / 7)))
     .attr("x", (b) => frame.left(b) + frame.width(b) / 2).attr("y", (b) => y(b.address + b.bytes / 2));
 
+  layer(svg, "text", "peak-name", peaks.filter((plan) => frame.left(plan) < frame.right - 160)).text("peak")
+    .attr("x", (plan) => frame.left(plan) + 3).attr("y", top - 5);
   layer(svg, "path", "limit", [0]).attr("d", `M${margin.left},${top}H${frame.right}`);
   layer(svg, "text", "limit-name", [0]).text(`arena ${count(view.arena)} B`).attr("x", frame.right).attr("y", top - 5).attr("text-anchor", "end");
   let taken = -Infinity;
   const centre = (plan) => frame.left(plan) + frame.width(plan) / 2;
-  layer(svg, "text", "plan-number", view.plans.filter((plan) => frame.shows(plan) && centre(plan) > taken + 26 && (taken = centre(plan))))
+  layer(svg, "text", "plan-number", view.plans.filter((plan) => frame.shows(plan) && centre(plan) > taken + 14 + 8 * String(plan.index).length && (taken = centre(plan))))
     .text((plan) => plan.index).attr("x", centre).attr("y", bottom + 16).attr("text-anchor", "middle");
   layer(svg, "text", "title", [0]).text("plan").attr("x", margin.left - 12).attr("y", bottom + 16).attr("text-anchor", "end");
 }
@@ -265,7 +272,7 @@ const columns = [
   { title: "Part", of: (s) => s.name },
   { title: "Operator", of: (s) => s.op },
   { title: "Output", of: (s) => s.output.shape },
-  { title: "Stripe", of: (s) => s.stripe || "whole" },
+  { title: "Stripe", of: (s) => s.stripe || "whole", about: "What one step makes. An extra, last axis is the one that the part sums over." },
   { title: "Output size", of: (s) => s.output.bytes, format: size },
   { title: "Held", of: (s) => s.held, format: (bytes, s) => (s.spilled && !bytes ? "spilled" : size(bytes)), about: "What its output takes of the fast region" },
   { title: "Weights", of: (s) => s.weights, format: orBlank(size) },
@@ -333,14 +340,15 @@ function listenToZoom() {
   listen("#zoom-in", "click", () => graph.call(zoom.scaleBy, 2));
   listen("#zoom-out", "click", () => graph.call(zoom.scaleBy, 0.5));
   listen("#zoom-all", "click", () => graph.call(zoom.scaleTo, 1));
-  listen("#zoom-peak", "click", () => {
-    if (!view.peakPlan) return;
+  const showPeak = (neighbours) => {
     const { begin, end } = view.peakPlan;
-    graph.call(zoom.scaleTo, parts.length / (end - begin + 12));
+    graph.call(zoom.scaleTo, parts.length / (end - begin + neighbours));
     graph.call(zoom.translateTo, d3.scaleLinear([0, parts.length], range())((begin + end) / 2), 0);
-  });
+  };
+  listen("#zoom-peak", "click", () => view.peakPlan && showPeak(12));
   window.addEventListener("resize", resize);
   resize();
+  if (parts.length > 300) showPeak(70);  // All of it would be a blur.
 }
 
 function start() {
