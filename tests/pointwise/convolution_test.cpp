@@ -7,6 +7,7 @@
 
 #include "sluice/error.h"
 #include "sluice/pointwise.h"
+#include "tests/support/seeds.h"
 #include "tools/run/kernels/fixed_point.h"
 
 namespace sluice::pointwise {
@@ -155,7 +156,7 @@ class Trial {
 };
 
 TEST_CASE("every instruction set gives the exact results, with any tiles and layout") {
-  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+  for (std::uint64_t seed = 0; seed < testing::seeds(600); ++seed) {
     CAPTURE(seed);
     Trial floats(seed, DataType::float32);
     Trial integers(seed, seed % 4 < 2 ? DataType::int8 : DataType::uint8);

@@ -10,6 +10,7 @@
 #include "sluice/steps.h"
 #include "sluice/targets.h"
 #include "tests/support/random_graph.h"
+#include "tests/support/seeds.h"
 #include "tests/support/shared_files.h"
 
 namespace sluice {
@@ -71,7 +72,7 @@ double check_bound(const Graph& graph, const Target& target, std::mt19937_64& ra
 TEST_CASE("no stripe of a random graph beats the least rates") {
   std::mt19937_64 random(1);
   const std::vector<Target> targets = all_targets();
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+  for (std::uint64_t seed = 0; seed < testing::seeds(150); ++seed) {
     CAPTURE(seed);
     const Graph graph = testing::random_graph(seed, {.parts = 6, .max_extent = 40, .max_channels = 70});
     for (const Target& target : targets) CHECK_FALSE(check_bound(graph, target, random) > 1);

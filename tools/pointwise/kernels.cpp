@@ -104,6 +104,16 @@ HWY_INLINE auto broadcast(Tag tag, const std::byte* from) {
   return hn::Set(tag, word);
 }
 
+/// A NaN stays one.
+template <class V>
+HWY_INLINE V limited(V value, V low, V high) {
+#if HWY_ARCH_X86
+  return hn::Min(high, hn::Max(low, value));  // These give their second operand if either is a NaN.
+#else
+  return hn::IfThenElse(hn::Lt(value, low), low, hn::IfThenElse(hn::Lt(high, value), high, value));
+#endif
+}
+
 /// Hides a value from the optimizer, which then keeps it in a register and reuses nothing that followed from
 /// it.
 template <class T>
@@ -157,8 +167,7 @@ class Tile {
       HWY_UNROLL(4)
       for (int v = 0; v < vectors; ++v) {
         Vector result = sums_[p][v];
-        // In this order, a NaN stays one.
-        if constexpr (std::is_same_v<Product, Floats>) result = hn::Min(high, hn::Max(low, result));
+        if constexpr (std::is_same_v<Product, Floats>) result = limited(result, low, high);
         hn::StoreU(hn::BitCast(u8, result), u8, output + at[v]);
       }
     }

@@ -15,9 +15,10 @@ static inline void sl_add_tap(sl_sum* restrict sums, int32_t count, const uint8_
    no zero point. */
 static inline void sl_add_3_taps(sl_sum* restrict sums, int32_t count, const uint8_t* a, const uint8_t* b,
                                  const uint8_t* c, sl_coding coding, const sl_weight* w, int32_t next) {
+  const sl_weight *w1 = w + next, *w2 = w1 + next; /* An index that could wrap would not be vectorized. */
   for (int32_t k = 0; k < count; ++k) {
-    sums[k] = sums[k] + sl_get(a, k, coding) * w[k] + sl_get(b, k, coding) * w[k + next] +
-              sl_get(c, k, coding) * w[k + 2 * next];
+    sums[k] =
+        sums[k] + sl_get(a, k, coding) * w[k] + sl_get(b, k, coding) * w1[k] + sl_get(c, k, coding) * w2[k];
   }
 }
 
