@@ -25,7 +25,7 @@ PortableKernel portable_kernel(const Part& part, bool floats) {
   using K = PortableKernel;
   const Op kind = part.op.kind;
   if (kind == Op::depthwise_conv2d) {
-    return floats ? K{{130, 10}, {1, 0.25}, {4, 0.2}} : K{{250, 5.5}, {1, 0.4}, {0, 1.5}};
+    return floats ? K{{135, 7}, {1, 0.25}, {0, 0.25}} : K{{90, 15}, {4, 0.1}, {10}};
   }
   if (multiplies(kind)) return floats ? K{{430, 3.7}, {1, 0.06}, {0, 0.08}} : K{{250, 2}, {20, 0.05}};
   if (kind == Op::average_pool || kind == Op::max_pool || part.reduction) {
