@@ -2,8 +2,6 @@
 
 #include <benchmark/benchmark.h>
 
-#include <cstdlib>
-
 #include "bench/generators.h"
 #include "sluice/assemble.h"
 #include "sluice/model_file.h"
@@ -32,12 +30,12 @@ struct ArenaGaps {
 };
 
 void arena_over_peak(benchmark::State& state) {
-  const char* shared = std::getenv("SLUICE_SHARED_DIR");
-  if (shared == nullptr) return state.SkipWithError("SLUICE_SHARED_DIR is not set");
+  const std::filesystem::path shared = SLUICE_SHARED_DIR;
+  if (!exists(shared)) return state.SkipWithError("the shared folder is absent");
   ArenaGaps gaps;
   for (auto _ : state) {
     for (const char* folder : {"graphs", "corpus/tflite", "corpus/onnx"}) {
-      for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::path(shared) / folder)) {
+      for (const auto& entry : std::filesystem::directory_iterator(shared / folder)) {
         try {
           const Model model = read_model(entry.path(), {.weights = false});
           gaps.add(plan(model.graph, model.target.value_or(find_target({}))));
