@@ -59,7 +59,7 @@ Shortfall lack_of_arena(const Schedule& least, const Backend& backend) {
 }  // namespace
 
 Subgraph Estimator::subgraph(const Piece& piece) const {
-  return job_.subgraphs(piece.parts, job_.system.backends[piece.backend].target);
+  return job_.subgraphs(piece.parts, job_.system.backends[piece.backend]);
 }
 
 Frontier Estimator::search(const Piece& piece) const {

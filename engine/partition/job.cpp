@@ -75,7 +75,7 @@ void Job::survey(int id) {
   const Backend& backend = system.backends[id];
   PartSet all(flow.size());
   std::iota(all.begin(), all.end(), 0);
-  const Graph local = subgraphs(all, backend.target).graph;
+  const Graph local = subgraphs(all, backend).graph;
   PartSet supported;
   for (const PartId part : all) {
     const auto pin = system.pins.find(local.parts[part].name);
@@ -92,7 +92,7 @@ void Job::survey(int id) {
       double least = least_cycles(model);
       // A cost model may fuse a part into its producer where no other part comes between them.
       if (model.part.inputs.size() == 1 && !flow.producers[part].empty()) {
-        const Graph pair = subgraphs(std::array{flow.producers[part][0], part}, backend.target).graph;
+        const Graph pair = subgraphs(std::array{flow.producers[part][0], part}, backend).graph;
         least = std::min(least, least_cycles({pair, 1, backend.target}));
       }
       // A set's cycles are rounded up once, not part by part.
@@ -100,8 +100,7 @@ void Job::survey(int id) {
     }
   }
   if (bounds_hold_ || backend.roofline) return;
-  for (const Plan& plan :
-       unhindered(subgraphs(supported, backend.target).graph, backend.target, services).plans) {
+  for (const Plan& plan : unhindered(subgraphs(supported, backend).graph, backend.target, services).plans) {
     shares_[id][supported[plan.stages[0].part]] = system.common_cycles(id, static_cast<double>(plan.cycles));
   }
 }

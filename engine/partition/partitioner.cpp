@@ -42,6 +42,16 @@ Split follow_strategy(const Job& job, Estimator& estimator, Partitioning& result
   }
 }
 
+/// Whether the constants alone are more than all the devices hold.
+bool too_many_constants(const Job& job) {
+  FootprintTally tally(job.graph);
+  for (PartId id = 0; id < job.flow.size(); ++id) tally.add(id);
+  Bytes left = tally.footprint().constants;
+  for (const int backend : job.system.device_backends())
+    left -= std::min(left, job.system.backends[backend].memory);
+  return left > 0;
+}
+
 }  // namespace
 
 Partitioning partition(Graph graph, System system, const PartitionChoices& choices,
@@ -63,7 +73,7 @@ Partitioning partition(Graph graph, System system, const PartitionChoices& choic
   result.estimates = estimator.asked();
   result.candidates = std::max(result.candidates, result.estimates);
   result.exact = split.exact && estimator.exact() && !services.stop.stop_requested();
-  if (result.shortfall && services.stop.stop_requested()) result.shortfall->proven = false;
+  if (result.shortfall) result.shortfall->proven |= too_many_constants(job);
   return result;
 }
 

@@ -72,7 +72,7 @@ class Checker {
   }
 
   void check_schedule(const Partition& partition, const Backend& backend) const {
-    const Subgraph expected = subgraphs_(partition.parts, backend.target);
+    const Subgraph expected = subgraphs_(partition.parts, backend);
     require(partition.schedule.graph && partition.schedule.target && partition.tensors == expected.tensors &&
                 partitioner::alike(*partition.schedule.graph, expected.graph),
             "its schedule is for other parts");

@@ -2,24 +2,18 @@
 
 #include <doctest/doctest.h>
 
-#include <cstdlib>
-#include <numeric>
-
 #include "sluice/assemble.h"
 #include "sluice/ethos_u.h"
 #include "sluice/plan.h"
 #include "tests/partition/fixtures.h"
 #include "tests/support/random_graph.h"
+#include "tests/support/seeds.h"
 
 namespace sluice {
 namespace {
 
 using testing::core_backend;
-
-int seeds(int quick) {
-  const char* wanted = std::getenv("SLUICE_SEEDS");
-  return wanted != nullptr ? std::atoi(wanted) : quick;
-}
+using testing::seeds;
 
 PartSet members(unsigned mask) {
   PartSet parts;
@@ -108,7 +102,7 @@ class BruteForce {
     }
     const Footprint footprint = FootprintTally(graph_).of(parts);
     if (footprint.total(system_.contexts) > backend.memory) return infeasible;
-    const Subgraph cut = Subgraphs(graph_)(parts, backend.target);
+    const Subgraph cut = Subgraphs(graph_)(parts, backend);
     std::optional<Cycles> cycles;
     if (options_.cost) {
       cycles = options_.cost(backend, parts, cut);

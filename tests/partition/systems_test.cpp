@@ -3,8 +3,6 @@
 #include <doctest/doctest.h>
 
 #include <atomic>
-#include <cmath>
-#include <numeric>
 
 #include "sluice/assemble.h"
 #include "sluice/builder.h"
@@ -95,6 +93,20 @@ TEST_CASE("a footprint counts each tensor once, in any order, and inputs and out
     CHECK(tally.of(order).total(4) == 900);
   tally.remove(0);
   CHECK(tally.footprint() == Footprint{200, 100, 100, 100, 100, 2, 1});
+}
+
+TEST_CASE("in shared memory, a partition spares the inputs that others may still need") {
+  Builder net;
+  const TensorId x = net.input("x", {8});
+  const Graph graph = net.finish({net.add(net.clamp(net.clamp(x, relu), relu6), x)});
+  Backend backend = core_backend("cpu");
+  const auto keeps_x = [&](const PartSet& parts) {
+    return Subgraphs(graph)(parts, backend).graph.tensors[0].kept;
+  };
+  CHECK(keeps_x({0}));
+  CHECK_FALSE(keeps_x({2}));
+  backend.link.bandwidth = 1;
+  CHECK_FALSE(keeps_x({0}));
 }
 
 TEST_CASE("lists of operators") {
@@ -285,11 +297,18 @@ TEST_CASE("FastestDet is no slower than with all that it can on the NPU, and com
   Graph graph = read_model(*path).graph;
   const std::vector<Array> inputs = testing::fill_at_random(graph);
   System system = find_system("ethos-u55-cortex-m55");
-  const Partitioning found = partition(graph, system);
-  verify(found);
-  system.strategy = Strategy::memory;
-  CHECK(found.cycles() <= partition(graph, system).cycles());
-  CHECK(PartitionedExecutor(found).run(inputs) == run_whole(graph, inputs));
+  const std::vector<Array> expected = run_whole(graph, inputs);
+  // The NPU runs all of this network, so a second system denies it the channel shuffles.
+  for (const char* denied : {"", "transpose,slice,gather"}) {
+    system.backends[0].deny = parse_operator_list(denied);
+    system.strategy = Strategy::fastest;
+    const Partitioning found = partition(graph, system);
+    verify(found);
+    CHECK(found.partitions.size() > 2 * system.backends[0].deny.size());
+    CHECK(PartitionedExecutor(found).run(inputs) == expected);
+    system.strategy = Strategy::memory;
+    CHECK(found.cycles() <= partition(graph, system).cycles());
+  }
 }
 
 TEST_CASE("no cut of ResNet-50 in four has a faster slowest stage") {
@@ -317,9 +336,9 @@ TEST_CASE("no cut of ResNet-50 in four has a faster slowest stage") {
       least += operation_count(graph, graph.parts[last]) / 2 / 1024;
       if (least >= static_cast<double>(found.interval())) break;
       if (stages[last + 1] <= stages[first] + 1 && last + 1 < parts) continue;
-      const Fit fit = plan(subgraphs(run, card.target).graph, card.target,
-                           {{.goal = Goal::fastest, .budget = card.budget}})
-                          .fastest_within(card.budget);
+      const Fit fit =
+          plan(subgraphs(run, card).graph, card.target, {{.goal = Goal::fastest, .budget = card.budget}})
+              .fastest_within(card.budget);
       if (!fit || fit->cycles + system.transfer_cycles(0, tally.of(run)) >= found.interval()) continue;
       REQUIRE(last + 1 < parts);
       stages[last + 1] = stages[first] + 1;

@@ -134,8 +134,9 @@ std::string summarize_tables(std::span<const PlacedTable> tables,
 }
 
 std::string cost_per_mib(std::int64_t cost, Bytes bytes) {
-  return bytes == 0 ? "-"
-                    : fmt::format("{:.4g}", 0x1p20 * static_cast<double>(cost) / static_cast<double>(bytes));
+  if (bytes == 0) return "-";
+  const double ratio = 0x1p20 * static_cast<double>(cost) / static_cast<double>(bytes);
+  return fmt::format("{:.{}f}", ratio, ratio < 100 ? 3 : 0);
 }
 
 }  // namespace sluice::cli

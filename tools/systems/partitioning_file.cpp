@@ -89,7 +89,7 @@ class PartitionReader {
       const PartId lowest = partition.parts.empty() ? 0 : partition.parts.back() + 1;
       partition.parts.push_back(static_cast<PartId>(part.integer(lowest, std::ssize(graph_.parts) - 1)));
     }
-    Subgraph cut = subgraphs_(partition.parts, backend->target);
+    Subgraph cut = subgraphs_(partition.parts, *backend);
     partition.tensors = std::move(cut.tensors);
     partition.footprint = tally_.of(partition.parts);
     partition.schedule = ScheduleFile(entry["schedule"])

@@ -23,10 +23,13 @@ class Subgraphs {
  public:
   explicit Subgraphs(const Graph& graph);
 
-  /// Homes that the target lacks are left out, and so are source axes.
-  Subgraph operator()(std::span<const PartId> parts, const Target& target) const;
+  /// Homes that the back end's target lacks are left out, and so are source axes. A back end without a link
+  /// gets no copy of its inputs, so those that others may still need are kept.
+  Subgraph operator()(std::span<const PartId> parts, const Backend& backend) const;
 
  private:
+  bool needed_later(TensorId input, std::span<const PartId> parts) const;
+
   const Graph& graph_;
   Uses uses_;
   std::vector<bool> wanted_;  ///< Per tensor: the caller reads it after the run.
