@@ -4,7 +4,7 @@
 
 namespace sluice::detail {
 
-void Allowance::build(const Cone& cone, const Bounds& bounds, bool spilled, std::span<const Least> least) {
+void Allowance::build(const Bounds& bounds, bool spilled, std::span<const Least> least) {
   least_ = least;
   stairs_.clear();
   spans_.resize(least.size());
@@ -13,7 +13,7 @@ void Allowance::build(const Cone& cone, const Bounds& bounds, bool spilled, std:
   for (int level = static_cast<int>(least.size()) - 1; level >= 0; --level) {
     const Bytes memory = least[level].memory + least[level].closing;
     const Cycles cycles = least[level].cycles;
-    const Bytes room = cone.levels[level].most_to_grow - least[level].memory;
+    const Bytes room = least[level].most_to_grow - least[level].memory;
     const Staircase& most = bounds.most(level, spilled);
     auto own = first_above(most, memory - 1);
     const auto closes = [&] { return own != most.end() && own->cycles >= cycles; };

@@ -12,14 +12,16 @@ class Allowance {
   struct Least {
     Bytes memory = 0;  ///< While it is open.
     Cycles cycles = 0;
-    Bytes closing = 0;  ///< What closing it there adds to its memory.
+    Bytes closing = 0;               ///< What closing it there adds to its memory.
+    Bytes most_to_grow = unlimited;  ///< See Waist.
   };
 
   /// `least` has an entry for each of the first levels, and must outlive the climbs.
-  void build(const Cone& cone, const Bounds& bounds, bool spilled, std::span<const Least> least);
+  void build(const Bounds& bounds, bool spilled, std::span<const Least> least);
 
   /// No plan with more levels than this is of use.
   int depth() const { return depth_; }
+  Bytes most_to_grow(int level) const { return least_[level].most_to_grow; }
   /// For plans that start at `level`, to be closed there or grown.
   Climb climb(int level) const {
     return Climb(std::span(stairs_).subspan(spans_[level].begin, spans_[level].size()),

@@ -15,24 +15,13 @@ bool contains(const std::vector<TensorId>& ids, TensorId id) {
 
 }  // namespace
 
-Bytes Cone::most_to_grow(const Sequence& sequence, int cut, const SearchSpace& space) const {
-  if (space.through_waists || !sequence.waists[cut]) return unlimited;
-  Bytes bytes = 0;
-  for (const TensorId id : open_) {
-    const TensorFacts& facts = sequence.problem.tensors[id];
-    if (facts.placement == Placement::slow) return unlimited;
-    bytes += facts.bytes;
-  }
-  return bytes - 1;
-}
-
-/// Also fills in `placed` and `limits_`.
+/// Also fills in `placed` and `waists_`.
 int Cone::depth(const Sequence& sequence, int end, const SearchSpace& space) {
   const Timeline& timeline = sequence.timeline;
   const Problem& problem = sequence.problem;
   placed.clear();
   open_.clear();
-  limits_.clear();
+  waists_.clear();
   for (int position = end;; --position) {
     const Part& part = timeline.part(position);
     for (const TensorId id : part.inputs) {
@@ -42,10 +31,16 @@ int Cone::depth(const Sequence& sequence, int end, const SearchSpace& space) {
       if (has_choice(problem.tensors[id]) && !contains(placed, id)) placed.push_back(id);
     }
     const int levels = end - position + 1;
-    limits_.push_back(most_to_grow(sequence, position, space));
-    if (position == 0 || sequence.output_bytes(end, true) > limits_.back() || levels == space.max_cascade ||
-        open_.size() > space.max_open || placed.size() + max_placed_inputs > max_placed ||
-        !cascadable(problem.graph, part) || !cascadable(problem.graph, timeline.part(position - 1))) {
+    const bool narrow = !space.through_waists && open_.size() == 1;
+    waists_.push_back(narrow
+                          ? Waist(sequence, std::max(end + 1 - space.max_cascade, 0), position, end, open_[0])
+                          : Waist());
+    if (position == 0 ||
+        sequence.output_bytes(end, true) >
+            waists_.back().most_to_grow(0, problem.target.capabilities.overwrite) ||
+        levels == space.max_cascade || open_.size() > space.max_open ||
+        placed.size() + max_placed_inputs > max_placed || !cascadable(problem.graph, part) ||
+        !cascadable(problem.graph, timeline.part(position - 1))) {
       return levels;
     }
     const TensorId next = timeline.part(position - 1).outputs[0];
@@ -67,7 +62,7 @@ void Cone::add_level(const Sequence& sequence, int position, int first) {
   const Part& part = timeline.part(position);
   Level& level = levels.emplace_back();
   level.position = position;
-  level.most_to_grow = limits_[levels.size() - 1];
+  level.waist = waists_[levels.size() - 1];
   level.id = timeline.id(position);
   level.part = &sequence.part(position);
   PerOpen<TensorId> stay;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/search/closed_plans.h"
-#include "engine/search/sequence.h"
+#include "engine/search/waist.h"
 #include "sluice/schedule.h"
 
 namespace sluice::detail {
@@ -38,11 +38,11 @@ struct Level {
   AwayBits output_bit = 0;
   PerOperand<Input> inputs;
   int open = 0;
-  PerOpen<int> carried;            ///< The new slots of the tensors that stay open.
-  AwayBits new_bits = 0;           ///< Of the tensors that no later part reads.
-  AwayBits slow_bits = 0;          ///< Must be set for the plan to close here.
-  AwayBits boundary_bits = 0;      ///< Of all the tensors that a plan starting here takes from outside.
-  Bytes most_to_grow = unlimited;  ///< A plan that holds more cannot take in the next level.
+  PerOpen<int> carried;        ///< The new slots of the tensors that stay open.
+  AwayBits new_bits = 0;       ///< Of the tensors that no later part reads.
+  AwayBits slow_bits = 0;      ///< Must be set for the plan to close here.
+  AwayBits boundary_bits = 0;  ///< Of all the tensors that a plan starting here takes from outside.
+  Waist waist;                 ///< The cut before it.
   boost::container::small_vector<Saving, 2> savings;  ///< The largest first.
 };
 
@@ -59,14 +59,13 @@ class Cone {
 
  private:
   int depth(const Sequence& sequence, int end, const SearchSpace& space);
-  Bytes most_to_grow(const Sequence& sequence, int cut, const SearchSpace& space) const;
   AwayBits bit_of(TensorId tensor) const;
   void add_level(const Sequence& sequence, int position, int first);
   void add_savings(const Sequence& sequence, const Trail* trail);
 
   std::vector<TensorId> boundary_;  ///< The activations that the levels so far read but do not make.
   std::vector<TensorId> open_;
-  std::vector<Bytes> limits_;
+  std::vector<Waist> waists_;
 };
 
 /// What the open tensors are asked for once `level` is in. `ask(input)` says what it asks of one input, and

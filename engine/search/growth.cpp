@@ -41,7 +41,7 @@ void Growth::start(const Context& context) {
 }
 
 void Growth::grow() {
-  const Bytes most = context_->cone.levels[level_].most_to_grow;
+  const Bytes most = context_->allowance.most_to_grow(level_);
   begin_level(level_ + 1);
   const Crossing& crossing = context_->crossings[level_];
   for (const OpenGroup& group : groups()) {

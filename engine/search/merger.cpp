@@ -86,9 +86,10 @@ void Merger::find_reach(bool spilled) {
     sum.cycles = add_cycles(sum.cycles, level.part->least());
     sum.closing =
         job_->sequence.live[level.position] - (level.savings.empty() || spilled ? 0 : level.savings[0].bytes);
+    sum.most_to_grow = level.waist.most_to_grow(0, job_->sequence.problem.target.capabilities.overwrite);
     least_anywhere_.push_back(sum);
   }
-  reach_.build(cone_, bounds_, spilled, least_anywhere_);
+  reach_.build(bounds_, spilled, least_anywhere_);
   if (cone_.spillable_outputs.empty()) bounds_.shorten(reach_.depth());
 }
 
@@ -132,6 +133,11 @@ bool Merger::look_ahead(const Lane& lane) {
   const int depth = reach_known ? reach_.depth() : static_cast<int>(cone_.levels.size());
   const Bytes staged = staging(lane);
   Allowance::Least sum{job_->sequence.output_bytes(job_->end, lane.spilled)};
+  double width = 1;
+  for (const BandPath* band : lane.bands) {
+    width *= static_cast<double>(band->size()) /
+             static_cast<double>(cone_.levels[0].part->model.space[band->axis()]);
+  }
   least_.clear();
   crossings_.clear();
   for (int level = 0; level < depth; ++level) {
@@ -157,8 +163,9 @@ bool Merger::look_ahead(const Lane& lane) {
       saved = std::max(saved, saving.bytes - (saving.reuse == Reuse::overwrite ? staged : 0));
     }
     sum.closing = job_->sequence.live[facts.position] - saved;
+    sum.most_to_grow = facts.waist.most_to_grow(width, lane.overwrites);
     least_.push_back(sum);
-    if (sum.memory > facts.most_to_grow) break;
+    if (sum.memory > sum.most_to_grow) break;
   }
   if (least_.empty()) return false;
   // Tighter bounds must not cost more than the search that they save.
@@ -166,7 +173,7 @@ bool Merger::look_ahead(const Lane& lane) {
     findings_.tighten(bounds_);
     open_at_refresh_ = open_plans;
   }
-  allowance_.build(cone_, bounds_, lane.spilled, least_);
+  allowance_.build(bounds_, lane.spilled, least_);
   return allowance_.depth() > 0;
 }
 

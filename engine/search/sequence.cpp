@@ -30,20 +30,18 @@ Sequence::Sequence(const Problem& problem, std::vector<PartId> order)
     }
   }
 
-  // The least that a cascade holds before a cut: all that is alive at its start, and a row of each output.
-  Bytes narrowest = unlimited;
-  for (int cut = 0; cut < size(); ++cut) {
-    const Bytes alive = live[cut] + spillable[cut];
-    waists.push_back(alive <= narrowest);
-    const Part& part = timeline.part(cut);
-    if (!cascadable(problem.graph, part)) {
-      narrowest = unlimited;
-      continue;
-    }
+  operands.resize(size());
+  for (int position = 0; position < size(); ++position) {
+    const Part& part = timeline.part(position);
+    if (!cascadable(problem.graph, part)) continue;
     const Shape& shape = problem.graph.tensors[part.outputs[0]].shape;
     const int axis = row_axis(shape);
-    narrowest =
-        std::min(narrowest, alive) + problem.tensors[part.outputs[0]].bytes / (axis < 0 ? 1 : shape[axis]);
+    operands[position].row = problem.tensors[part.outputs[0]].bytes / (axis < 0 ? 1 : shape[axis]);
+    for (const TensorId id : part.inputs) {
+      const TensorFacts& facts = problem.tensors[id];
+      if (facts.placement != Placement::fast && facts.placement != Placement::spillable) continue;
+      operands[position].largest_input = std::max(operands[position].largest_input, facts.bytes);
+    }
   }
 }
 

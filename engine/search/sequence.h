@@ -21,10 +21,14 @@ struct Sequence {
   const Problem& problem;
   Timeline timeline;
   ReuseRules reuse;
+  struct Operands {
+    Bytes largest_input = 0;  ///< Of those that can be in the fast region.
+    Bytes row = 0;            ///< Of its output; 0 if the part can only run alone.
+  };
+  std::vector<Operands> operands;  ///< Per position.
   // Per cut, from 0 to `size()`: the tensors that are alive just before that position.
   std::vector<Bytes> live;       ///< Those that can only be in the fast region.
   std::vector<Bytes> spillable;  ///< Those that may be elsewhere.
-  std::vector<bool> waists;      ///< See SearchSpace::through_waists.
   Bytes floor = 0;               ///< No schedule needs less.
 };
 

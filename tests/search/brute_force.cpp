@@ -249,28 +249,57 @@ class Enumeration {
     return product * along(stage.roll);
   }
 
-  bool waist(int cut) const {
+  /// Whether no plan with these loops could need less by starting before the cut.
+  bool waist(const Plan& plan, const LoopNest& nest, int cut, int last) const {
     const auto live = [&](int at) {
       Bytes sum = 0;
       for (TensorId id = 0; id < birth_.size(); ++id) sum += alive(id, at) && can_be_fast(id) ? bytes(id) : 0;
       return sum;
     };
+    const auto row_axis = [&](int position) {
+      const Shape& shape = graph_.tensors[part(position).outputs[0]].shape;
+      return std::ranges::find_if(shape, [](std::int64_t extent) { return extent > 1; }) - shape.begin();
+    };
+    const Shape whole = graph_.space(part(last));
+    std::vector<int> striped;
+    for (int axis = 0; axis < whole.size(); ++axis) {
+      if (plan.stripe[axis] < whole[axis]) striped.push_back(axis);
+    }
+    double width = 1;
+    for (int band = 0; band < nest.bands.size(); ++band) {
+      width *= static_cast<double>(plan.stripe[striped[band]]) / static_cast<double>(whole[striped[band]]);
+    }
+    const TensorId output = part(last).outputs[0];
+    const bool overwrites = nest.bands.empty()
+                                ? plan.reuse == Reuse::overwrite
+                                : target_.capabilities.overwrite && striped[0] == row_axis(last) &&
+                                      (fast(output) || !can_be_fast(output));
+    bool narrowest = true;
+    for (int later = cut + 1; later <= last + 1; ++later) narrowest &= live(later) > live(cut);
+    const auto saving = [&](const std::vector<TensorId>& inputs) {
+      const auto holds_output = [&](TensorId id) { return can_be_fast(id) && bytes(id) >= bytes(output); };
+      return overwrites && narrowest && can_be_fast(output) && std::ranges::any_of(inputs, holds_output)
+                 ? bytes(output)
+                 : 0;
+    };
     Bytes rows = 0;
-    for (int start = cut - 1; start >= 0 && part(start).stripeable(); --start) {
+    for (int start = cut - 1; start > last - space_.max_cascade && start >= 0 && part(start).stripeable();
+         --start) {
       const Shape& shape = graph_.tensors[part(start).outputs[0]].shape;
-      const auto axis = std::ranges::find_if(shape, [](std::int64_t extent) { return extent > 1; });
-      rows += bytes(part(start).outputs[0]) / (axis == shape.end() ? 1 : *axis);
-      if (live(start) + rows < live(cut)) return false;
+      rows += bytes(part(start).outputs[0]) / (row_axis(start) == shape.size() ? 1 : shape[row_axis(start)]);
+      const Bytes gain = live(cut) - live(start) +
+                         std::max<Bytes>(saving(part(start).inputs) - saving(part(cut - 1).outputs), 0);
+      if (static_cast<double>(gain) / static_cast<double>(rows) > std::max(width, 1.0 / 16)) return false;
+      narrowest &= live(start) > live(cut);
     }
     return true;
   }
 
   bool may_cross(const Schedule& schedule, const LoopNest& nest, int first, int cut, int last) const {
-    if (space_.through_waists || !waist(cut)) return true;
-    Bytes to_end_there = 0;
-    for (const TensorId id : open(cut, last)) {
-      if (!can_be_fast(id) && !graph_.tensors[id].external) return true;
-      to_end_there += bytes(id);
+    const TensorId crossing = part(cut - 1).outputs[0];
+    if (space_.through_waists || open(cut, last).size() > 1 || !can_be_fast(crossing) ||
+        !waist(schedule.plans[first], nest, cut, last)) {
+      return true;
     }
     const Plan& plan = schedule.plans[first];
     Bytes held = 0;
@@ -286,7 +315,7 @@ class Enumeration {
         held += buffer_bytes(graph_.tensors[buffer.tensor], volume(stripe), target_);
       }
     }
-    return held < to_end_there;
+    return held < bytes(crossing);
   }
 
   Schedule whole_;  ///< Each part alone.

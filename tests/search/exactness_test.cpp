@@ -1,3 +1,5 @@
+#include "sluice/builder.h"
+#include "sluice/ethos_u.h"
 #include "sluice/verify.h"
 #include "tests/search/brute_force.h"
 #include "tests/search/random_problem.h"
@@ -61,6 +63,23 @@ TEST_CASE("pruning loses nothing on graphs too large for brute force, whatever t
     CHECK(none.points().at(0).memory == all[0].memory);
     CHECK_FALSE(none.fastest_within(*options.budget));
   }
+}
+
+TEST_CASE("a cascade runs through a narrow tensor where ending there would need more") {
+  Builder builder("net");
+  TensorId x = builder.input("image", {1, 64, 64, 16});
+  const Window halving{.kernel = {3, 3}, .stride = {2, 2}};
+  SUBCASE("to overwrite a larger input") {
+    x = builder.conv2d(builder.depthwise_conv2d(x, {.window = halving}), {.channels = 64});
+  }
+  SUBCASE("where two branches cross") {
+    x = builder.conv2d(x, {.channels = 64});
+    const TensorId left = builder.conv2d(x, {16, halving});
+    x = builder.conv2d(builder.add(left, builder.conv2d(x, {16, halving})), {.channels = 64});
+  }
+  const Frontier frontier = plan(builder.finish({x}), ethos_u55(256));
+  CHECK(frontier.schedule(0).plans.size() == 1);
+  CHECK(frontier.points()[0].memory < 64 * 64 * 16 + 32 * 32 * 16);
 }
 
 }  // namespace

@@ -21,9 +21,8 @@ struct SearchSpace {
   int stripe_factors = 5;
   /// No part makes more than this many times its output. 0 sets no limit.
   int max_recompute = 8;
-  /// A waist is a cut whose live tensors are smaller than any that a cascade could start from instead.
-  /// Without this, a plan runs through one only if it holds less after the waist than it would take to end
-  /// there: otherwise two plans need no more memory than the one.
+  /// A waist is a cut that one tensor crosses, where a plan could start with no more memory than at any
+  /// earlier cut. Without this, a plan runs through one only while it holds less than that tensor.
   bool through_waists = false;
   int max_spilled = 3;  ///< Tensors in the spill region at once.
 };
