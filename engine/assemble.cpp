@@ -121,6 +121,19 @@ void assign_addresses(Schedule& schedule, const AllocationOptions& options) {
   }
 }
 
+bool fit_within(Schedule& schedule, Bytes budget) {
+  constexpr int effort_near_budget = 50;
+  const std::vector<Region>& regions = schedule.target->regions;
+  const Bytes room = std::min(budget, regions[schedule.target->fast_region].size);
+  if (schedule.arena() > room && schedule.memory <= room && !schedule.least_arena) {
+    assign_addresses(schedule, {.capacity = room, .effort = effort_near_budget * AllocationOptions{}.effort});
+  }
+  for (RegionId id = 0; id < regions.size(); ++id) {
+    if (schedule.arenas[id] > regions[id].size) return false;
+  }
+  return schedule.arena() <= room;
+}
+
 Schedule unstriped(std::shared_ptr<const Graph> graph, std::shared_ptr<const Target> target,
                    std::span<const PartId> order) {
   Schedule schedule{std::move(graph), std::move(target)};

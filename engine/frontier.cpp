@@ -9,9 +9,6 @@
 namespace sluice {
 namespace {
 
-/// The exact search for addresses gets this much more effort where a budget hangs on it.
-constexpr int effort_near_budget = 50;
-
 /// Writing in place ties two addresses together, which can force gaps. This is the same schedule without it
 /// wherever the peak allows, if that is anywhere.
 std::optional<Schedule> loosened(Schedule schedule) {
@@ -27,13 +24,6 @@ std::optional<Schedule> loosened(Schedule schedule) {
   if (!changed) return std::nullopt;
   derive(schedule);
   return schedule;
-}
-
-bool fits(const Schedule& schedule, Bytes budget) {
-  for (RegionId id = 0; id < schedule.arenas.size(); ++id) {
-    if (schedule.arenas[id] > schedule.target->regions[id].size) return false;
-  }
-  return schedule.arena() <= budget;
 }
 
 }  // namespace
@@ -112,10 +102,7 @@ Fit Frontier::fastest_within(Bytes budget) const {
   for (std::size_t point = points().size(); point-- > 0;) {
     if (points()[point].memory > room) continue;
     Schedule found = schedule(point);
-    if (found.arena() > room && !found.least_arena) {
-      assign_addresses(found, {.capacity = room, .effort = effort_near_budget * AllocationOptions{}.effort});
-    }
-    if (fits(found, room)) return {true, std::move(found)};
+    if (fit_within(found, room)) return {true, std::move(found)};
   }
   // Gaps between buffers can make a later point's arena the least.
   Fit least{false, schedule(0)};

@@ -57,10 +57,10 @@ Production on_own_clock(const Tiling& asked, std::int64_t extent, std::int64_t r
 
 }  // namespace
 
-Tilings loops_of(const Shape& space, const Shape& stripe) {
+Tilings loops_of(const Shape& space, const Shape& stripe, const PerAxis<int>& looped) {
   Tilings loops;
   for (int axis = 0; axis < space.size(); ++axis) {
-    if (stripe[axis] >= space[axis]) continue;
+    if (stripe[axis] >= space[axis] && std::ranges::count(looped, axis) == 0) continue;
     if (loops.roll.moves()) loops.bands.push_back(loops.roll);
     loops.roll = Tiling::stripes(axis, space[axis], stripe[axis]);
   }

@@ -23,7 +23,7 @@ struct Tilings {
 };
 
 /// The loops of a plan whose last part makes `stripe`. At most `max_striped_axes` may be striped.
-Tilings loops_of(const Shape& space, const Shape& stripe);
+Tilings loops_of(const Shape& space, const Shape& stripe, const PerAxis<int>& looped = {});
 
 /// The same ticks, covering everything at each.
 inline Tiling unmoved(const Tiling& tiling) { return {.ticks = tiling.ticks}; }

@@ -127,12 +127,12 @@ class Lowering::PlanLowering {
             " does not have the rank of ", to_string(model.space));
     int striped = 0;
     for (int axis = 0; axis < model.space.size(); ++axis) {
-      if (plan_.stripe[axis] >= model.space[axis]) continue;
+      if (plan_.stripe[axis] >= model.space[axis] && std::ranges::count(plan_.looped, axis) == 0) continue;
       require(plan_.stripe[axis] > 0 && model.divisible(axis), last_, "axis ", axis,
               " cannot be cut like that");
       require(++striped <= max_striped_axes, last_, "more than ", max_striped_axes, " axes are striped");
     }
-    const Tilings loops = loops_of(model.space, plan_.stripe);
+    const Tilings loops = loops_of(model.space, plan_.stripe, plan_.looped);
     for (const Tiling& band : loops.bands) result_.nest.bands.push_back(band.ticks.size());
     result_.nest.clocks.push_back({loops.roll.ticks});
     return loops;
@@ -158,8 +158,8 @@ class Lowering::PlanLowering {
       const bool rolls = stage.making == Making::rolling;
       require(!rolls || escapes || target_.capabilities.rolling_buffers, position,
               "the target has no rolling buffers");
-      require(stage.rows >= 0 && stage.rows <= tensor.shape[asked.axis], position, "it cannot make ",
-              stage.rows, " rows a step");
+      require(stage.rows >= 0 && (stage.rows <= tensor.shape[asked.axis] || !plan_.looped.empty()), position,
+              "it cannot make ", stage.rows, " rows a step");
       const Production production = produce(asked, tensor.shape[asked.axis], stage.making, stage.rows);
       tilings.roll = production.made;
       buffer.shape[asked.axis] = production.rows;
@@ -242,18 +242,25 @@ class Lowering::PlanLowering {
     const TensorId id = part(last_).outputs[0];
     const Tensor& output = graph_.tensors[id];
     const Tiling& outermost = loops.bands.empty() ? loops.roll : loops.bands[0];
-    require(outermost.moves() && outermost.axis == row_axis(output.shape), last_,
+    // At a small shape of a range there may be too few rows to trail by. Then all of them wait.
+    const bool may_wait = outermost.moves() && !plan_.looped.empty();
+    const bool on_rows = outermost.moves() && outermost.axis == row_axis(output.shape);
+    require(on_rows || may_wait, last_,
             "to overwrite an input, the outermost loop must be on the output's rows");
     Trail trail(owner_.timeline_, target_, last_);
     for (int position = last_; position >= first_; --position) trail.prepend(position);
-    const auto delay = trail.delay(plan_.reused);
-    require(delay.has_value(), last_, "the plan does not finish with the rows of '",
+    const auto delay = on_rows ? trail.delay(plan_.reused) : std::nullopt;
+    require(delay || may_wait, last_, "the plan does not finish with the rows of '",
             graph_.tensors[plan_.reused].name, "' in time to overwrite them");
-    result_.nest.write_back = {outermost.axis, outermost.advance, *delay};
+    result_.nest.write_back = {outermost.axis, outermost.advance,
+                               delay.value_or(output.shape[outermost.axis])};
     result_.cycles += write_back_cycles(plain_bytes(output), target_);
     Shape shape = rounded(output.shape, storage_granule(output, target_));
-    shape[outermost.axis] = outermost.advance + *delay;
-    const Bytes bytes = row_bytes(output, outermost.advance, target_) + row_bytes(output, *delay, target_);
+    Bytes bytes = whole_bytes(output, target_);
+    if (delay) {
+      shape[outermost.axis] = outermost.advance + *delay;
+      bytes = row_bytes(output, outermost.advance, target_) + row_bytes(output, *delay, target_);
+    }
     nest.outputs[0].home = nest.outputs[0].buffer;
     nest.outputs[0].buffer = add_buffer({BufferKind::staging, id, nest.part, -1, shape, 1, bytes});
   }

@@ -23,6 +23,7 @@ struct PartitionArguments {
 void partition_model(const PartitionArguments& arguments) {
   check_output(arguments.problem, arguments.output);
   const Problem problem = load_problem(arguments.problem);
+  require_one_shape(problem, "a partitioning");
   System system = find_system(arguments.system, *problem.target);
   system.strategy = arguments.strategy.value_or(system.strategy);
   const Partitioning whole = split(*problem.graph, std::move(system), arguments.options);

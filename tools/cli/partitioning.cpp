@@ -91,6 +91,7 @@ Partitioning split(const Graph& graph, System system, PartitionOptions options) 
 
 Partitioning obtain_partitioning(const ScheduleOptions& options, const std::string& system_name) {
   const Problem problem = load_problem(options.problem);
+  require_one_shape(problem, "a partitioning");
   System system = find_system(system_name, *problem.target);
   if (options.file.empty()) {
     Partitioning whole =

@@ -132,7 +132,7 @@ void run_plan(const PlanArguments& arguments) {
   const Frontier frontier = search(problem, options);
   if (!arguments.trace.empty())
     write_file(arguments.trace, chrome_trace(std::vector(tasks.begin(), tasks.end())));
-  const Fit fit = frontier.fastest_within(arguments.search.budget.value_or(unlimited));
+  const Fit fit = choose(problem, frontier, arguments.search);
   note_host_parts(problem);
 
   if (fit && !arguments.output.empty()) {

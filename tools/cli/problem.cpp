@@ -61,6 +61,37 @@ ModelSettings merged(ModelSettings given, const ModelSettings& recorded) {
   return given;
 }
 
+/// Beside a schedule for a range, --shape picks some of its shapes.
+void check_narrowing(const InputRanges& recorded, const InputRanges& asked) try {
+  if (asked == recorded) return;
+  for (const InputShapes& shapes : shapes_to_check(asked)) require_within(recorded, shapes);
+} catch (const InputError& error) {
+  throw ScheduleError(error.what());
+}
+
+void read_range(const ModelReader& read, const ReadOptions& reading, Problem& problem) {
+  const auto builder = [&](bool weights) {
+    return [read, reading, weights](const InputShapes& shapes) {
+      ReadOptions options = reading;
+      options.shapes = shapes;
+      options.weights = weights;
+      return read(options).graph;
+    };
+  };
+  problem.ranged = std::make_shared<const RangedGraph>(problem.settings.shapes, builder(false));
+  problem.graph = {problem.ranged, &problem.ranged->largest()};
+  problem.graph_at = builder(reading.weights);
+}
+
+std::string describe_range(const RangedGraph& ranged) {
+  const auto dynamic = std::ranges::count(ranged.largest().parts, true, &Part::dynamic);
+  const std::string count = counted(std::ssize(ranged.shapes()), "shape");
+  return "one arena holds " +
+         (enumerable(ranged.ranges()) ? "all " + count : "the " + count + " that vary one axis at a time") +
+         ", and cycles are those of " + to_string(largest(ranged.ranges())) + "; " + std::to_string(dynamic) +
+         " of " + counted(std::ssize(ranged.largest().parts), "part") + " are dynamic";
+}
+
 Target choose_target(const TargetRequest& request, std::optional<Target> own) {
   if (!own || request != TargetRequest{.arena_cache_size = request.arena_cache_size})
     return find_target(request);
@@ -117,11 +148,26 @@ Problem load_problem(const ProblemOptions& options, const std::string& schedule_
     problem.settings = merged(options.settings, file.settings());
     recorded = file.target();
   }
+  problem.asked = problem.settings.shapes;
+  if (problem.schedule_file && varies(problem.schedule_file->settings().shapes)) {
+    problem.settings.shapes = problem.schedule_file->settings().shapes;
+    check_narrowing(problem.settings.shapes, problem.asked);
+  }
   ReadOptions reading = problem.settings.read_options();
   reading.weights = options.weights;
-  Model model = read_model(options.model, reading);
-  problem.graph = std::make_shared<Graph>(std::move(model.graph));
+  if (!problem.schedule_file) reading.fed = options.fed;
+  const ModelReader read = open_model(options.model);
+  if (varies(problem.settings.shapes)) {
+    read_range(read, reading, problem);
+    reading.weights = false;
+  }
+  Model model = read(reading);
   problem.notes = std::move(model.notes);
+  if (problem.ranged) {
+    problem.notes.push_back(describe_range(*problem.ranged));
+  } else {
+    problem.graph = std::make_shared<Graph>(std::move(model.graph));
+  }
 
   const Target target = choose_target(options.target, std::move(model.target));
   if (recorded && !options.target.empty() && target_json(*recorded) != target_json(target)) {
@@ -148,6 +194,21 @@ Frontier search(const Problem& problem, PlanOptions options) {
   return plan(*problem.graph, *problem.target, options);
 }
 
+Fit choose(const Problem& problem, const Frontier& frontier, const SearchOptions& options) {
+  const Bytes budget = options.budget.value_or(unlimited);
+  return problem.ranged ? fastest_within(frontier, *problem.ranged, budget) : frontier.fastest_within(budget);
+}
+
+Schedule saved_schedule(const Problem& problem) {
+  Schedule schedule = problem.schedule_file->schedule(problem.graph, problem.target);
+  if (!problem.ranged || !problem.schedule_file->choices_only()) return schedule;
+  return cover(std::move(schedule), *problem.ranged);
+}
+
+void require_one_shape(const Problem& problem, std::string_view work) {
+  if (problem.ranged) throw InputError(work, " needs one shape, not a range");
+}
+
 const Schedule& require_fit(const Fit& fit, const Frontier& frontier, const SearchOptions& options) {
   if (fit) return fit.schedule;
   if (frontier.exact()) {
@@ -171,10 +232,10 @@ Schedule obtain_schedule(const ScheduleOptions& options, const Problem& problem)
   const Bytes budget = options.search.budget.value_or(unlimited);
   Schedule schedule;
   if (problem.schedule_file) {
-    schedule = problem.schedule_file->schedule(problem.graph, problem.target);
+    schedule = saved_schedule(problem);
   } else {
     const Frontier frontier = search(problem, options.search);
-    schedule = require_fit(frontier.fastest_within(budget), frontier, options.search);
+    schedule = require_fit(choose(problem, frontier, options.search), frontier, options.search);
   }
   verify(schedule);
   if (schedule.arena() > budget) {

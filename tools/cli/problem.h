@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sluice/ranged.h"
 #include "sluice/schedule_file.h"
 #include "sluice/targets.h"
 #include "tools/cli/options.h"
@@ -15,7 +16,8 @@ struct ProblemOptions {
   std::string model;
   ModelSettings settings;
   TargetRequest target;
-  bool weights = false;  ///< See ReadOptions::weights.
+  bool weights = false;    ///< See ReadOptions::weights.
+  std::vector<Shape> fed;  ///< See ReadOptions::fed.
 };
 
 /// MODEL, --external-inputs, --external-outputs, --keep and --shape
@@ -30,6 +32,10 @@ struct Problem {
   std::vector<std::string> notes;  ///< What the reader assumed, for the user to see.
   ModelSettings settings;
   std::optional<ScheduleFile> schedule_file;
+  /// Set if the shapes vary. Then `graph` is the largest, and has no weights.
+  std::shared_ptr<const RangedGraph> ranged;
+  RangedGraph::Build graph_at;  ///< With weights, if they were asked for.
+  InputRanges asked;            ///< The ranges, narrowed by --shape if they come from the schedule file.
 };
 
 /// Reads the model and finds the target. A schedule file, if one is named, supplies the settings and the
@@ -41,6 +47,15 @@ void check_output(const ProblemOptions& options, const std::string& output);
 
 /// Plans, with progress on a terminal. Ctrl-C ends the search with what it has found.
 Frontier search(const Problem& problem, PlanOptions options);
+
+/// The fastest schedule within the budget that holds for all of the problem's shapes.
+Fit choose(const Problem& problem, const Frontier& frontier, const SearchOptions& options);
+
+/// The schedule in the problem's file, yet to be verified.
+Schedule saved_schedule(const Problem& problem);
+
+/// Throws InputError, saying that `work` cannot take a range, if the problem has one.
+void require_one_shape(const Problem& problem, std::string_view work);
 
 /// The schedule of a fit. Throws DoesNotFit, with the least budget that works and what fills it.
 const Schedule& require_fit(const Fit& fit, const Frontier& frontier, const SearchOptions& options);
@@ -57,9 +72,5 @@ void add_schedule_options(CLI::App& command, ScheduleOptions& options);
 
 /// The schedule in the problem's file, or else the fastest within the budget, verified.
 Schedule obtain_schedule(const ScheduleOptions& options, const Problem& problem);
-
-inline Schedule obtain_schedule(const ScheduleOptions& options) {
-  return obtain_schedule(options, load_problem(options.problem, options.file));
-}
 
 }  // namespace sluice::cli

@@ -5,6 +5,7 @@
 #include "sluice/files.h"
 #include "sluice/run_partitions.h"
 #include "sluice/sizes.h"
+#include "sluice/verify.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/partitioning.h"
 #include "tools/cli/summary.h"
@@ -53,15 +54,32 @@ void run_and_save(auto executor, const Graph& graph, std::span<const Array> inpu
   }
 }
 
-void run_model(const RunOptions& options) {
+/// The schedule at the shapes of these arrays, verified.
+Schedule at_inputs(const Problem& problem, const Schedule& covering, std::span<const Array> inputs) {
+  const Graph& graph = *problem.graph;
+  InputShapes shapes;
+  for (std::size_t i = 0; i < std::min(inputs.size(), graph.inputs.size()); ++i) {
+    const std::string& name = graph.tensors[graph.inputs[i]].name;
+    if (problem.asked.contains(name)) shapes[name] = inputs[i].shape;
+  }
+  require_within(problem.asked, shapes);
+  Schedule actual = at_shape(covering, problem.graph_at(shapes));
+  verify(actual);
+  return actual;
+}
+
+void run_model(RunOptions options) {
   std::vector<Array> inputs;
   for (const std::string& path : options.inputs) inputs.push_back(read_array(path));
+  for (const Array& input : inputs) options.schedule.problem.fed.push_back(input.shape);
   if (!options.system.empty()) {
     const Partitioning whole = obtain_partitioning(options.schedule, options.system);
     return run_and_save(PartitionedExecutor(whole), *whole.graph, inputs, options.folder,
                         counted(std::ssize(whole.partitions), "partition"));
   }
-  const Schedule schedule = obtain_schedule(options.schedule);
+  const Problem problem = load_problem(options.schedule.problem, options.schedule.file);
+  Schedule schedule = obtain_schedule(options.schedule, problem);
+  if (problem.ranged) schedule = at_inputs(problem, schedule, inputs);
   run_and_save(Executor(schedule), *schedule.graph, inputs, options.folder,
                fmt::format("an arena of {} B", format_count(schedule.arena())));
 }

@@ -27,20 +27,36 @@ void verify_partitions(const VerifyArguments& arguments) {
              counted(whole.cycles(), "cycle"));
 }
 
+/// Gives the number of shapes.
+std::int64_t verify_range(const Problem& problem, const Schedule& schedule) {
+  const std::vector<InputShapes> all = shapes_to_check(problem.asked);
+  for (const InputShapes& shapes : all) {
+    try {
+      verify(at_shape(schedule, problem.ranged->at(shapes)));
+    } catch (const ScheduleError& error) {
+      throw ScheduleError("at ", to_string(shapes), ": ", error.what());
+    }
+  }
+  return std::ssize(all);
+}
+
 void run_verify(const VerifyArguments& arguments) {
   if (!arguments.system.empty()) return verify_partitions(arguments);
   check_output(arguments.problem, arguments.output);
   const Problem problem = load_problem(arguments.problem, arguments.file);
   const ScheduleFile& file = *problem.schedule_file;
-  const Schedule schedule = file.schedule(problem.graph, problem.target);
+  const Schedule schedule = saved_schedule(problem);
   const Replayed replayed = verify(schedule);
+  const std::int64_t shapes = problem.ranged ? verify_range(problem, schedule) : 1;
   if (!arguments.output.empty()) write_file(arguments.output, to_json(schedule, problem.settings));
   if (arguments.json) {
-    return fmt::print("{{\"memory\":{},\"cycles\":{},\"arena\":{},\"runs\":{},\"copies\":{}}}\n",
-                      schedule.memory, schedule.cycles, schedule.arena(), replayed.runs, replayed.copies);
+    return fmt::print(
+        "{{\"memory\":{},\"cycles\":{},\"arena\":{},\"runs\":{},\"copies\":{},\"shapes\":{}}}\n",
+        schedule.memory, schedule.cycles, schedule.arena(), replayed.runs, replayed.copies, shapes);
   }
   fmt::print("The schedule holds on {}: every read found its element (runs: {}, copies: {}).\n",
              schedule.target->name, format_count(replayed.runs), format_count(replayed.copies));
+  if (problem.ranged) fmt::print("It was replayed at {} in the same arena.\n", counted(shapes, "shape"));
   fmt::print("{}: peak {}, {}\n", file.choices_only() ? "Worked out from its choices" : "As claimed",
              describe_bytes(schedule.memory), describe_cost(schedule));
 }

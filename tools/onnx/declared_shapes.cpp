@@ -18,14 +18,25 @@ int batch_axis(const std::vector<Dimension>& dimensions) {
   return dimensions.size() > 1 ? 0 : -1;
 }
 
+bool suits(const Symbol& input, const Shape& shape) {
+  const auto allows = [](const Dimension& dimension, std::int64_t extent) {
+    return dimension.extent.value_or(extent) == extent;
+  };
+  return !input.dimensions || std::ranges::equal(*input.dimensions, shape, allows);
+}
+
 }  // namespace
 
-DeclaredShapes::DeclaredShapes(const Document& document, const InputShapes& given) {
-  for (const Name name : document.main.inputs) {
+DeclaredShapes::DeclaredShapes(const Document& document, const ReadOptions& options) {
+  for (std::size_t index = 0; index < document.main.inputs.size(); ++index) {
+    const Name name = document.main.inputs[index];
     const Symbol& input = document.symbols[name];
     require(input.type.has_value(), "input '", input.name, "' is not a tensor of numbers");
-    if (const auto shape = given.find(input.name); shape != given.end())
+    if (const auto shape = options.shapes.find(input.name); shape != options.shapes.end()) {
       take(input, inputs_[name] = shape->second);
+    } else if (index < options.fed.size() && suits(input, options.fed[index])) {
+      take(input, inputs_[name] = options.fed[index]);
+    }
   }
   for (const Name name : document.main.inputs) {
     if (!inputs_.contains(name)) assume_batch(document.symbols[name]);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sluice/shape_range.h"
+#include "sluice/model.h"
 #include "tools/onnx/document.h"
 
 namespace sluice::from_onnx {
@@ -9,7 +9,7 @@ namespace sluice::from_onnx {
 class DeclaredShapes {
  public:
   /// Settles the shapes of the inputs. Throws InputError, showing the flag to pass, for one that it cannot.
-  DeclaredShapes(const Document& document, const InputShapes& given);
+  DeclaredShapes(const Document& document, const ReadOptions& options);
 
   Shape input(Name name) const;
 

@@ -112,10 +112,11 @@ class Parser {
     if (!type.tensor_type().has_shape()) return;
     symbol.dimensions.emplace();
     for (const auto& dimension : type.tensor_type().shape().dim()) {
-      // Some exporters write 0 or -1 for an extent that they do not know.
-      const std::int64_t extent = dimension.dim_value();
+      // Some exporters write -1 for an extent that they do not know, or 0 for a batch.
+      const bool known =
+          dimension.has_dim_value() && dimension.dim_value() >= (symbol.dimensions->empty() ? 1 : 0);
       symbol.dimensions->push_back(
-          {extent > 0 ? std::optional(extent) : std::nullopt, dimension.dim_param()});
+          {known ? std::optional(dimension.dim_value()) : std::nullopt, dimension.dim_param()});
     }
   }
 

@@ -84,6 +84,12 @@ void rescale(const Tensor& tensor, Numbers& numbers, const Change& change) {
   }
 }
 
+/// With the sign of x if alpha is not 0, and else of y.
+double remainder_of(double x, double y, const Operator& op) {
+  const double rest = std::fmod(x, y);
+  return op.alpha == 0 && rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
 const Elementwise* elementwise_of(const Operator& op) {
   for (const Elementwise& entry : elementwise_operators()) {
     if (op.kind == Op::opaque ? entry.name == op.name : entry.kind == op.kind) return &entry;
@@ -200,18 +206,19 @@ class Evaluation {
   }
 
   std::optional<Numbers> reduce(const Numbers& terms) const {
-    static const std::map<std::string_view, std::string> folds{
-        {"ReduceSum", "Add"}, {"ReduceProd", "Mul"}, {"ReduceMax", "Max"}, {"ReduceMin", "Min"}};
+    static const std::map<std::string_view, std::pair<std::string, double>> folds{
+        {"ReduceSum", {"Add", 0}},
+        {"ReduceProd", {"Mul", 1}},
+        {"ReduceMax", {"Max", -INFINITY}},
+        {"ReduceMin", {"Min", INFINITY}}};
     const auto fold = folds.find(op_.name);
     if (fold == folds.end() || part_.propagators.empty()) return std::nullopt;
-    const auto function = elementwise_of({.name = fold->second})->function;
-    Numbers result(volume(output_.shape), op_.name == "ReduceProd" ? 1 : 0);
-    std::vector<bool> started(result.size());
+    const auto& [name, start] = fold->second;
+    const auto function = elementwise_of({.name = name})->function;
+    Numbers result(volume(output_.shape), output_.type == DataType::boolean ? start > 0 : start);
     const std::vector<std::int64_t> indices = broadcast_indices(output_.shape, input(0).shape);
-    for (std::size_t i = 0; i < terms.size(); ++i) {
-      result[indices[i]] = started[indices[i]] ? function(result[indices[i]], terms[i], op_) : terms[i];
-      started[indices[i]] = true;
-    }
+    for (std::size_t i = 0; i < terms.size(); ++i)
+      result[indices[i]] = function(result[indices[i]], terms[i], op_);
     return result;
   }
 
@@ -292,10 +299,7 @@ std::span<const Elementwise> elementwise_operators() {
       {"Max", maximum, 2, [](double x, double y, Attributes) { return std::max(x, y); }},
       {"PRelu", prelu, 2, [](double x, double y, Attributes) { return x < 0 ? x * y : x; }},
       {"Pow", opaque, 2, [](double x, double y, Attributes) { return std::pow(x, y); }},
-      {"Mod", opaque, 2,
-       [](double x, double y, Attributes op) {
-         return op.alpha != 0 ? std::fmod(x, y) : x - std::floor(x / y) * y;
-       }},
+      {"Mod", opaque, 2, remainder_of},
       {"Equal", opaque, 2, [](double x, double y, Attributes) -> double { return x == y; }, true},
       {"Less", opaque, 2, [](double x, double y, Attributes) -> double { return x < y; }, true},
       {"LessOrEqual", opaque, 2, [](double x, double y, Attributes) -> double { return x <= y; }, true},

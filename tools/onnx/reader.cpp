@@ -67,7 +67,7 @@ class Reading {
         options_(options),
         exposed_(exposed_names(document, options)),
         demands_(find_demands(document, exposed_)),
-        shapes_(document, options.shapes),
+        shapes_(document, options),
         network_(options.weights),
         values_(document.symbols.size()) {}
 

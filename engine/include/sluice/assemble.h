@@ -13,6 +13,10 @@ void derive(Schedule& schedule);
 /// Gives the buffers of a derived schedule their addresses, and fills in the arenas.
 void assign_addresses(Schedule& schedule, const AllocationOptions& options = {});
 
+/// Whether the arenas fit the budget and the target's regions. If they do not at first, it searches harder
+/// for addresses.
+bool fit_within(Schedule& schedule, Bytes budget);
+
 /// Runs each part whole, in `order` or else the graph's, with no copies and no bytes shared.
 Schedule unstriped(std::shared_ptr<const Graph> graph, std::shared_ptr<const Target> target,
                    std::span<const PartId> order = {});

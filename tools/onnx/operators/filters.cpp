@@ -269,8 +269,9 @@ Values matmul(const Call& call) {
 
 Values gemm(const Call& call) {
   Network& network = call.network;
-  require(call.input().rank() == 2 && call.input(1).rank() == 2, "it needs two matrices");
-  const Value left = call.integer("transA", 0) != 0 ? transposed(call.input(), {1, 0}) : call.input();
+  const bool turned = call.integer("transA", 0) != 0;
+  require(call.input(1).rank() == 2 && (!turned || call.input().rank() == 2), "it needs two matrices");
+  const Value left = turned ? transposed(call.input(), {1, 0}) : call.input();
   const Value right = call.integer("transB", 0) != 0 ? transposed(call.input(1), {1, 0}) : call.input(1);
   const float alpha = call.real("alpha", 1);
   const float beta = call.real("beta", 1);

@@ -46,7 +46,7 @@ Values along_axis(const Call& call) {
   const Value& x = call.input();
   const std::string& type = call.node.type;
   PerAxis<int> axes;
-  if (type == "CumSum") {
+  if (type.starts_with("Cum")) {
     axes = {axis_within(to_integer(call.scalar(1)), x.rank())};
   } else if (type == "LpNormalization" || call.integer("opset", call.opset) >= 13) {
     axes = {call.axis(x.rank(), -1)};
@@ -125,7 +125,7 @@ Rules reduction_rules() {
            reduce},
           {{"GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool"}, global_pool},
           {{"ArgMax", "ArgMin"}, arg_extreme},
-          {{"Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "CumSum"}, along_axis},
+          {{"Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "CumSum", "CumProd"}, along_axis},
           {{"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}, layer_normalization},
           {{"InstanceNormalization"}, instance_normalization},
           {{"GroupNormalization"}, group_normalization},

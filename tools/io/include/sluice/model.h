@@ -21,6 +21,8 @@ struct ReadOptions {
   bool external_outputs = false;
   std::vector<std::string> keep;        ///< The names of tensors; see Tensor::kept.
   std::map<std::string, Shape> shapes;  ///< By the name of a graph input. The other shapes follow.
+  /// The arrays that the inputs will be given, in order. They settle what an ONNX file leaves open.
+  std::vector<Shape> fed;
   /// See `simplify`. Without it, parts and tensors keep the file's order and none is folded away.
   bool simplify = true;
   /// Gives constants their contents even where that takes work. Only an executor needs them, and the graph is
