@@ -249,17 +249,17 @@ class Lowering::PlanLowering {
             "to overwrite an input, the outermost loop must be on the output's rows");
     Trail trail(owner_.timeline_, target_, last_);
     for (int position = last_; position >= first_; --position) trail.prepend(position);
-    const auto delay = on_rows ? trail.delay(plan_.reused) : std::nullopt;
-    require(delay || may_wait, last_, "the plan does not finish with the rows of '",
+    const std::int64_t extent = output.shape[outermost.axis];
+    const std::int64_t delay = on_rows ? trail.delay(plan_.reused).value_or(extent) : extent;
+    require(delay < extent || may_wait, last_, "the plan does not finish with the rows of '",
             graph_.tensors[plan_.reused].name, "' in time to overwrite them");
-    result_.nest.write_back = {outermost.axis, outermost.advance,
-                               delay.value_or(output.shape[outermost.axis])};
+    result_.nest.write_back = {outermost.axis, outermost.advance, delay};
     result_.cycles += write_back_cycles(plain_bytes(output), target_);
     Shape shape = rounded(output.shape, storage_granule(output, target_));
     Bytes bytes = whole_bytes(output, target_);
-    if (delay) {
-      shape[outermost.axis] = outermost.advance + *delay;
-      bytes = row_bytes(output, outermost.advance, target_) + row_bytes(output, *delay, target_);
+    if (delay < extent) {
+      shape[outermost.axis] = outermost.advance + delay;
+      bytes = row_bytes(output, outermost.advance, target_) + row_bytes(output, delay, target_);
     }
     nest.outputs[0].home = nest.outputs[0].buffer;
     nest.outputs[0].buffer = add_buffer({BufferKind::staging, id, nest.part, -1, shape, 1, bytes});

@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import helper
-from onnx_models import FLOAT, Net, RandomNet
+from onnx_nets import FLOAT, Net, RandomNet
 from onnxruntime import quantization
 
 YUNET_RANGE = "input=1x3x96..320:32x96..320:32"

@@ -48,6 +48,7 @@ class DemandWalk {
       for (const Name name : attribute.body->outputs) read(name);
       walk(*attribute.body);
     }
+    for (const Name name : node.captured) demands_[name].needed = true;
     const Demand result = node.outputs[0] == absent ? Demand{} : demands_[node.outputs[0]];
     for (int i = 0; i < node.inputs.size(); ++i) {
       const Name name = node.inputs[i];

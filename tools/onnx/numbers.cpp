@@ -52,6 +52,18 @@ Stored narrowed(double number) {
   return static_cast<Stored>(number);
 }
 
+/// The bits of the nearest 16-bit float.
+double half_bits(double number, DataType type) {
+  const int fraction_bits = type == DataType::float16 ? 10 : 7;
+  const int bias = type == DataType::float16 ? 15 : 127;
+  const double infinity = std::ldexp(2 * bias + 1, fraction_bits);
+  if (std::isnan(number)) return infinity + 1;
+  const int exponent = std::clamp(std::ilogb(number), 1 - bias, bias + 1);
+  const double steps = std::nearbyint(std::ldexp(std::abs(number), fraction_bits - exponent));
+  return std::min(std::ldexp(exponent + bias - 1, fraction_bits) + steps, infinity) +
+         (std::signbit(number) ? 0x8000 : 0);
+}
+
 Contents owning(std::vector<std::byte> bytes) {
   const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
   return {*owner, owner};
@@ -267,6 +279,11 @@ std::optional<Numbers> decode(const Tensor& tensor) {
 }
 
 Contents encode(const Numbers& numbers, DataType type) {
+  if (type == DataType::float16 || type == DataType::bfloat16) {
+    Numbers bits = numbers;
+    for (double& number : bits) number = half_bits(number, type);
+    return encode(bits, DataType::uint16);
+  }
   std::vector<std::byte> bytes;
   with_type(type, [&](auto stored) {
     bytes.resize(numbers.size() * sizeof stored);

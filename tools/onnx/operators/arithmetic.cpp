@@ -19,6 +19,16 @@ Frame leading_frame(const Network& network, const Values& inputs, const Shape& s
   return lead ? lead->frame : Frame::plain(static_cast<int>(shape.size()));
 }
 
+/// Where an input's axes must lie to broadcast into `frame`. Axes in front that it lacks need not be added.
+Frame broadcast_frame(const Frame& frame, const Value& input) {
+  Frame wanted = frame.last(input.rank());
+  const int unused = input.rank() == 0 ? frame.rank : std::ranges::min(wanted.axes);
+  const int dropped = std::clamp(frame.rank - input.frame.rank, 0, unused);
+  for (int& axis : wanted.axes) axis -= dropped;
+  wanted.rank -= dropped;
+  return wanted;
+}
+
 Values unary(const Call& call, Operator op) {
   return {combined(call.network, std::move(op), {call.input()})};
 }
@@ -162,7 +172,7 @@ Value combined(Network& network, Operator op, Values inputs, std::optional<DataT
   }
   const Frame frame = leading_frame(network, inputs, shape);
   for (Value& input : inputs) {
-    if (input.frame.rank > 0) input = network.arranged(input, frame.last(input.rank()));
+    input = network.arranged(input, broadcast_frame(frame, input));
   }
   const bool opaque = op.kind == Op::opaque;
   const Value result = network.emit(std::move(op), std::move(inputs), {frame, shape, type});
