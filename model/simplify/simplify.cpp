@@ -73,7 +73,7 @@ class Simplifier {
   Graph run() && {
     std::vector<bool> plain;
     for (const Part& part : graph_.parts) plain.push_back(is_plain(graph_, part));
-    shorten_moves(plain);
+    if (!options_.any_shape) shorten_moves(plain);
     for (const Part& part : graph_.parts) {
       for (const TensorId id : part.inputs) ++facts_[id].reads;
     }
@@ -86,7 +86,7 @@ class Simplifier {
         if (is_gone(part) || fold_constant(part) || fold_activation(part) || split_into_slices(part))
           continue;
         fold_pad(part);
-        if (drop_identity(part)) continue;
+        if (!options_.any_shape && drop_identity(part)) continue;
       }
       add(std::move(part), plain[index]);
     }
@@ -190,7 +190,7 @@ class Simplifier {
   }
 
   bool split_into_slices(const Part& part) {
-    if (part.op.kind != Op::split || part.sharing == Sharing::view) return false;
+    if (part.op.kind != Op::split || (part.sharing == Sharing::view && !options_.any_shape)) return false;
     const int axis = part.op.axes[0];
     Operator op{.kind = Op::slice, .name = part.op.name};
     op.begin.assign(input(part).shape.size(), 0);

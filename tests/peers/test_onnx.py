@@ -74,7 +74,7 @@ def bench(command, sluice, tmp_path):
     return Bench(command, sluice, tmp_path)
 
 
-@pytest.mark.parametrize("seed", range(1500 if os.environ.get("SLUICE_MORE_SEEDS") else 40))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SLUICE_SEEDS", "40"))))
 def test_random_networks(bench, seed):
     net = RandomNet(seed)
     bench.check(net.model(*net.outputs), noise(*net.input_shape))
@@ -290,7 +290,7 @@ def test_mobilenet_and_its_quantized_twin(bench, shared):
 def test_yunet_over_a_range(bench, sluice, shared):
     path = shared / "corpus/onnx/yunet_n_dynamic.onnx"
     refusal = bench.refusal(path, "--shape", "input=1x3x96..320x96..320")
-    assert "at input=1x3x96x112" in refusal and "node 'Add_" in refusal
+    assert "at input=1x3x96x103" in refusal and "node 'Add_" in refusal
     bench.plan(path, "--shape", YUNET_RANGE)
     assert json.loads(sluice("verify", path, bench.schedule, "--json"))["shapes"] == 64
     for height, width in (96, 96), (160, 288), (320, 320):

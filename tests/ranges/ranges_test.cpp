@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 
-#include <cstdlib>
 #include <random>
 
 #include "sluice/builder.h"
@@ -10,6 +9,7 @@
 #include "sluice/plan.h"
 #include "sluice/ranged.h"
 #include "sluice/verify.h"
+#include "tests/support/seeds.h"
 
 using namespace sluice;
 using doctest::Contains;
@@ -93,7 +93,7 @@ void check_every_shape(const Schedule& covering, const RangedGraph& ranged) {
 }  // namespace
 
 TEST_CASE("every point of a frontier covers its range") {
-  const int seeds = std::getenv("SLUICE_MORE_SEEDS") ? 600 : 18;
+  const int seeds = testing::seeds(18);
   const std::string_view ranges[] = {"1x9..22x12..17:5x3", "1..3x1..33:8x2..14:6x2",
                                      "1x16..64:16x16..48:16x4"};
   int points = 0;

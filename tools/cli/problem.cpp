@@ -75,6 +75,7 @@ void read_range(const ModelReader& read, const ReadOptions& reading, Problem& pr
       ReadOptions options = reading;
       options.shapes = shapes;
       options.weights = weights;
+      options.any_shape = true;
       return read(options).graph;
     };
   };

@@ -97,7 +97,8 @@ ModelReader open_bytes(ModelFormat format, std::string bytes, const std::string&
       if (model.graph.name.empty()) model.graph.name = std::filesystem::path(source).stem().string();
       validate(model.graph);
       mark_tensors(model.graph, options);
-      if (options.simplify) model.graph = simplify(std::move(model.graph), {.contents = options.weights});
+      if (options.simplify)
+        model.graph = simplify(std::move(model.graph), {options.weights, options.any_shape});
       note_whole_parts(model);
       return model;
     });

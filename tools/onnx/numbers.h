@@ -19,7 +19,7 @@ bool has_contents(const Tensor& tensor);
 /// The stored elements. None without contents, or for complex numbers.
 std::optional<Numbers> decode(const Tensor& tensor);
 
-/// Integers are cut towards zero and saturate. Empty for 16-bit floats and complex numbers.
+/// Integers are cut towards zero and saturate. Empty for complex numbers.
 Contents encode(const Numbers& numbers, DataType type);
 
 /// Cuts towards zero and saturates.

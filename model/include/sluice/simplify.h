@@ -7,6 +7,8 @@ namespace sluice {
 struct SimplifyOptions {
   /// Works out the contents of the constants that it makes. The graph is the same without them.
   bool contents = true;
+  /// Leaves out the rewrites that hang on extents, so that a graph has the same parts at every shape.
+  bool any_shape = false;
 };
 
 /// Rewrites a valid graph into one that gives the same bits and can need less memory:

@@ -28,6 +28,7 @@ struct ReadOptions {
   /// Gives constants their contents even where that takes work. Only an executor needs them, and the graph is
   /// otherwise the same.
   bool weights = true;
+  bool any_shape = false;  ///< Set it for a RangedGraph; see SimplifyOptions.
 };
 
 }  // namespace sluice
