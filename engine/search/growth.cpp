@@ -119,9 +119,9 @@ Growth::Gathering& Growth::gathering(int junction, AwayBits away) {
   added.away = away;
   added.other = other;
   added.options = nullptr;
-  added.least = {
-      part.model.scratch,
-      part.least(context_->crossings[level_].loops.with(context_->lane.roll->work(level_, junction)))};
+  added.least = {part.model.scratch,
+                 part.least(part.least.with(context_->crossings[level_].loops,
+                                            context_->lane.roll->work(level_, junction), true))};
   return added;
 }
 

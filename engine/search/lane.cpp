@@ -8,7 +8,7 @@ Crossing::Crossing(const Lane& lane, const Cone& cone, int level) : level_(&cone
   for (int i = 0; i < lane.bands.size(); ++i) {
     const BandPath::Step step = lane.bands[i]->at(level);
     key.bands[i] = step.work;
-    loops = loops.with(*step.work);
+    loops = level_->part->least.with(loops, *step.work, false);
     repeats *= step.work->repeats;
     reaches |= step.reaches;
   }

@@ -64,9 +64,8 @@ LeastCycles::LeastCycles(const PartModel& model, const PerOperand<RegionId>& reg
     weight_copying_ = copying;
   }
   // With separate ports, regions share the traffic.
-  moving_after_copy_ = target.separate_ports ? traffic / 2 : traffic;
-  moving_ = std::max(moving_after_copy_, fetching);
-  anywhere_ = std::max(compute_ + cycles_per_step_, moving_);
+  moving_ = target.separate_ports ? traffic / 2 : traffic;
+  anywhere_ = std::max({compute_ + cycles_per_step_, moving_, fetching});
 }
 
 }  // namespace sluice::detail

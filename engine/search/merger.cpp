@@ -148,11 +148,8 @@ bool Merger::look_ahead(const Lane& lane) {
     if (options.space.max_recompute > 0 && crossing.repeats > options.space.max_recompute) break;
 
     const RollGraph::Narrowest& roll = lane.roll->narrowest(level);
-    LeastCycles::Loops loops = crossing.loops;
-    if (roll.axis != Tiling::unmoved) {
-      loops.moved |= 1U << roll.axis;
-      loops.steps *= level == 0 ? 2 : 1;
-    }
+    const auto loops =
+        facts.part->least.with(crossing.loops, roll.axis, level == 0 && roll.axis != Tiling::unmoved ? 2 : 1);
     if (options.pruning.bounds) sum.cycles = add_cycles(sum.cycles, facts.part->least(loops));
     sum.memory += facts.part->model.scratch + (level == 0 ? 0 : crossing.buffer_bytes(roll.rows));
     if (reach_known && !reach_.climb(level).leaps(sum.memory, sum.cycles)) break;
