@@ -16,8 +16,9 @@ Target named_target(const std::string& name) {
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
     throw InputError("'", name, "' is neither a file nor a built-in target; those are ", built_in_names());
   }
-  Target target = read_target(parse_json(read_text_file(path, max_config_bytes), name));
-  if (target.name.empty()) target.name = path.stem().string();
+  const JsonValue file = parse_json(read_text_file(path, max_config_bytes), name);
+  Target target = read_target(file);
+  if (!file.is_text() && !file.find("name")) target.name = path.stem().string();
   return target;
 }
 
