@@ -24,6 +24,7 @@ class TableCost : public PartCost {
         step_cycles_(static_cast<double>(target.step_cycles)) {
     const double reduced =
         part.reduction ? static_cast<double>(std::max<Bytes>(part.reduction->extent, 1)) : 1;
+    cycles_per_element_.reserve(table_.blocks.size());
     for (const Block& block : table_.blocks) {
       double elements = reduced;
       for (const std::int64_t extent : block.output) elements *= static_cast<double>(extent);
@@ -31,7 +32,11 @@ class TableCost : public PartCost {
                                     elements);
     }
     rank_ = static_cast<int>(table_.blocks[0].output.size());
+    inverse_sizes_.reserve(rank_ * table_.blocks.size());
+    least_sizes_ = table_.blocks[0].output;
     for (int axis = 0; axis < rank_; ++axis) {
+      for (const Block& block : table_.blocks)
+        least_sizes_[axis] = std::min(least_sizes_[axis], block.output[axis]);
       for (const Block& block : table_.blocks)
         inverse_sizes_.push_back(1 / static_cast<double>(block.output[axis]));
     }
@@ -47,7 +52,8 @@ class TableCost : public PartCost {
     const std::size_t count = table_.blocks.size();
     boost::container::small_vector<Passes, 64> passes(count, {static_cast<double>(table_.subkernels), 1});
     for (int axis = 0; axis < rank_; ++axis) {
-      if (stripe[axis] == 1 || (input.reread[axis] == 0 && weights.reread[axis] == 0)) continue;
+      if (stripe[axis] <= least_sizes_[axis] || (input.reread[axis] == 0 && weights.reread[axis] == 0))
+        continue;
       const double middle_of_last = static_cast<double>(stripe[axis]) - 0.5;
       const double* inverse_sizes = &inverse_sizes_[axis * count];
       for (std::size_t b = 0; b < count; ++b) {
@@ -96,9 +102,9 @@ class TableCost : public PartCost {
           continue;
         }
         const auto window = static_cast<double>(std::max<std::int64_t>(map({0, stripe[map.axis]}).size(), 1));
-        const std::int64_t overlap = std::max<std::int64_t>(map({0, 1}).end - map({1, 2}).begin, 0);
+        const std::int64_t overlap = map({0, 1}).end - map({1, 2}).begin;
         bytes *= std::min(window, static_cast<double>(tensor.shape[axis]));
-        reread[map.axis] = static_cast<double>(overlap) / window;
+        reread[map.axis] = overlap > 0 ? static_cast<double>(overlap) / window : 0;
       }
     }
 
@@ -111,6 +117,7 @@ class TableCost : public PartCost {
   const BlockTable& table_;
   double step_cycles_;
   int rank_ = 0;
+  Shape least_sizes_;
   std::vector<double> cycles_per_element_;
   std::vector<double> inverse_sizes_;  ///< By axis, then by block.
 };

@@ -50,9 +50,12 @@ LoopWork::Reads reads_along(const PartModel& model, const Tiling& tiling, int in
 
 }  // namespace
 
-LoopWork::LoopWork(const PartModel& model, const Tiling& tiling) : axis(tiling.axis) {
+LoopWork::LoopWork(const PartModel& model, const Tiling& tiling) : LoopSteps(model, tiling) {
   Shape slice(max_rank, boost::container::default_init);
   for (int i = 0; i < model.inputs.size(); ++i) inputs.push_back(reads_along(model, tiling, i, slice));
+}
+
+LoopSteps::LoopSteps(const PartModel& model, const Tiling& tiling) : axis(tiling.axis) {
   if (!tiling.moves()) {
     steps = padded = repeats = growth = real(tiling.ticks.size());
     return;

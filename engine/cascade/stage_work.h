@@ -12,8 +12,20 @@ inline bool copyable(RegionId region, const Target& target) {
   return region == external_region || (region != target.fast_region && target.capabilities.copies);
 }
 
-/// One loop's factors in the work of a part.
-struct LoopWork {
+/// One loop's factors in the steps of a part.
+struct LoopSteps {
+  LoopSteps(const PartModel& model, const Tiling& tiling);
+
+  int axis = Tiling::unmoved;
+  double steps = 0;
+  double padded = 0;   ///< The sum of the steps' lengths, each rounded up to the quantum.
+  double repeats = 0;  ///< How many times over it covers its axis.
+  double growth = 1;   ///< `padded`, relative to running whole.
+  std::int64_t longest = 0;
+};
+
+/// And in what those steps read.
+struct LoopWork : LoopSteps {
   /// Counts are in elements of the input's axes that follow the loop.
   struct Reads {
     double boxes = 0;  ///< That are not all padding.
@@ -24,12 +36,6 @@ struct LoopWork {
 
   LoopWork(const PartModel& model, const Tiling& tiling);
 
-  int axis = Tiling::unmoved;
-  double steps = 0;
-  double padded = 0;   ///< The sum of the steps' lengths, each rounded up to the quantum.
-  double repeats = 0;  ///< How many times over it covers its axis.
-  double growth = 1;   ///< `padded`, relative to running whole.
-  std::int64_t longest = 0;
   boost::container::small_vector<Reads, 3> inputs;
 };
 

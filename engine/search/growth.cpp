@@ -121,7 +121,7 @@ Growth::Gathering& Growth::gathering(int junction, AwayBits away) {
   added.options = nullptr;
   added.least = {part.model.scratch,
                  part.least(part.least.with(context_->crossings[level_].loops,
-                                            context_->lane.roll->work(level_, junction), true))};
+                                            context_->lane.roll->steps(level_, junction), true))};
   return added;
 }
 

@@ -23,7 +23,7 @@ class LeastCycles {
   Cycles operator()() const { return below(anywhere_); }
 
   /// Adds a band, or the roll.
-  Loops with(Loops loops, const LoopWork& loop, bool rolls) const {
+  Loops with(Loops loops, const LoopSteps& loop, bool rolls) const {
     loops.steps *= loop.steps;
     loops.elements *= loop.growth;
     if (cuts_weights(loop.axis)) {

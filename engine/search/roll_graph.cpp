@@ -116,14 +116,21 @@ void RollGraph::choose_rows(int level, const Demand& demand) {
 
 void RollGraph::add_choice(int level, const Demand& demand, const Production& production, std::int64_t rows) {
   if (production.made.ticks.size() > max_ticks) return;
-  PerOpen<Tiling> asked = demand.asked;
-  asked[0] = production.made;
-  for (Tiling& tiling : asked) tiling = rebased(tiling, production.made.ticks.begin);
+  const std::int64_t origin = production.made.ticks.begin;
+  PerOpen<Tiling> asked;
+  asked.push_back(rebased(production.made, origin));
+  for (std::size_t i = 1; i < demand.asked.size(); ++i) asked.push_back(rebased(demand.asked[i], origin));
   Layer& own = layers_[level];
   const int index = find_or_add(own.junctions, own.junction_hashes, asked);
   Junction& junction = own.junctions[index];
-  if (junction.work == nullptr) junction.work = &cache_->loop(cone_->levels[level].id, asked[0]);
+  if (!junction.steps) junction.steps.emplace(cone_->levels[level].part->model, asked[0]);
   own.choices.push_back({index, static_cast<std::int32_t>(rows), production.rows});
+}
+
+const LoopWork& RollGraph::work(int level, int junction) {
+  Junction& found = layers_[level].junctions[junction];
+  if (found.work == nullptr) found.work = &cache_->loop(cone_->levels[level].id, found.asked[0]);
+  return *found.work;
 }
 
 int RollGraph::next(int level, int junction) {

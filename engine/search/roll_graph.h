@@ -36,7 +36,8 @@ class RollGraph {
   bool moves(int level, int demand) const { return any_moves(layers_[level].demands[demand].asked); }
 
   int junctions(int level) const { return static_cast<int>(layers_[level].junctions.size()); }
-  const LoopWork& work(int level, int junction) const { return *layers_[level].junctions[junction].work; }
+  const LoopSteps& steps(int level, int junction) const { return *layers_[level].junctions[junction].steps; }
+  const LoopWork& work(int level, int junction);
   /// The demand on the next level.
   int next(int level, int junction);
 
@@ -52,7 +53,8 @@ class RollGraph {
   /// A part moving in one way, and what is asked of the other open tensors on its clock.
   struct Junction {
     PerOpen<Tiling> asked;  ///< Its own movement comes first.
-    const LoopWork* work = nullptr;
+    std::optional<LoopSteps> steps;
+    const LoopWork* work = nullptr;  ///< Most junctions are ruled out before this is needed.
     int next = -1;
 
     explicit Junction(const PerOpen<Tiling>& tilings) : asked(tilings) {}

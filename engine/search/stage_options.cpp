@@ -59,14 +59,21 @@ boost::container::static_vector<Fetch, 3> ways(const Problem& problem, const Sta
   return found;
 }
 
+/// Of two equal options, the earlier stays.
 void insert(StageOptions& options, const StageOption& option) {
-  const auto above =
-      std::find_if(options.begin(), options.end(), [&](const auto& o) { return o.memory > option.memory; });
-  if (above != options.begin() && above[-1].cycles <= option.cycles) return;
-  const auto first = above != options.begin() && above[-1].memory == option.memory ? above - 1 : above;
-  const auto last =
-      std::find_if(above, options.end(), [&](const auto& o) { return o.cycles < option.cycles; });
-  options.insert(options.erase(first, last), option);
+  std::size_t first = 0;
+  for (; first < options.size() && options[first].memory <= option.memory; ++first) {
+    if (options[first].cycles <= option.cycles) return;
+    if (options[first].memory == option.memory) break;
+  }
+  std::size_t last = first;
+  while (last < options.size() && options[last].cycles >= option.cycles) ++last;
+  if (last == first) {
+    options.insert(options.begin() + first, option);
+  } else {
+    options[first] = option;
+    options.erase(options.begin() + first + 1, options.begin() + last);
+  }
 }
 
 }  // namespace
@@ -101,6 +108,10 @@ StageOptions stage_options(const Problem& problem, const StageKey& key, int max_
   const double compute = compute_cycles(work.steps(), work.elements(), rates);
   StageOptions options;
   for (const Fetch& fetch : fetches) {
+    // Most copies cannot even make up for the wait before the first step.
+    if (!options.empty() && options[0].memory <= fetch.memory &&
+        static_cast<double>(options[0].cycles) <= compute + fetch.load.first_copy)
+      continue;
     insert(options, {fetch.memory, part_cycles(compute, fetch.load, problem.target), fetch.accesses});
   }
   return options;
