@@ -109,7 +109,6 @@ void check_part(const Graph& graph, const Part& part) {
 }
 
 void check_dataflow(const Graph& graph) {
-  const Uses uses(graph);
   std::vector<bool> ready(graph.tensors.size());
   std::vector<bool> at_edge(graph.tensors.size());
   for (const TensorId id : graph.inputs) ready[id] = at_edge[id] = true;
@@ -118,6 +117,7 @@ void check_dataflow(const Graph& graph) {
     for (const TensorId id : part.inputs) {
       if (available(id)) continue;
       const std::string& name = graph.tensors[id].name;
+      const Uses uses(graph);
       if (uses.producer[id] == Uses::none) reject(part, "nothing makes its input '", name, "'");
       reject(part, "it reads '", name, "' before '", graph.parts[uses.producer[id]].name,
              "' makes it: the graph has a cycle or is out of order");

@@ -222,8 +222,8 @@ class Simplifier {
     if (!is_one_of(part.op.kind, {Op::conv2d, Op::depthwise_conv2d, Op::max_pool})) return;
     // A one-dimensional convolution is padded before it gets its fourth axis.
     Part* reshape = source_of(part);
-    if (reshape != nullptr && (reshape->op.kind != Op::reshape || reshape->sharing != Sharing::view ||
-                               facts_[part.inputs[0]].reads != 1)) {
+    if (reshape != nullptr && (options_.any_shape || reshape->op.kind != Op::reshape ||
+                               reshape->sharing != Sharing::view || facts_[part.inputs[0]].reads != 1)) {
       reshape = nullptr;
     }
     Part* pad = pad_before(reshape != nullptr ? *reshape : part);
@@ -278,12 +278,13 @@ class Simplifier {
       for (const TensorId id : *list) used[id] = true;
     }
     std::vector<TensorId> new_id(facts_.size());
-    std::vector<Tensor> tensors;
+    TensorId kept = 0;
     for (TensorId id = 0; id < facts_.size(); ++id) {
-      new_id[id] = static_cast<TensorId>(tensors.size());
-      if (used[id] || facts_[id].pinned) tensors.push_back(std::move(graph_.tensors[id]));
+      if (!used[id] && !facts_[id].pinned) continue;
+      if (kept != id) graph_.tensors[kept] = std::move(graph_.tensors[id]);
+      new_id[id] = kept++;
     }
-    graph_.tensors = std::move(tensors);
+    graph_.tensors.resize(kept);
     for (auto* list : lists) {
       for (TensorId& id : *list) id = new_id[id];
     }

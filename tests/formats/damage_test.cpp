@@ -15,14 +15,15 @@
 namespace sluice {
 namespace {
 
-/// While it lives, the process may take 256 MiB more address space and 60 s more processor time. Sanitizers
-/// reserve their space ahead, and so are hardly bound by it.
+/// While it lives, the process may take 60 s more processor time and 256 MiB more address space. Space is not
+/// capped under a sanitizer, which reserves terabytes and holds freed memory back.
 class Caps {
  public:
   Caps() {
     rlim_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages;
-    if (pages > 0) lower(RLIMIT_AS, pages * sysconf(_SC_PAGESIZE) + (rlim_t{256} << 20));
+    const rlim_t space = pages * sysconf(_SC_PAGESIZE);
+    if (space > 0 && space < rlim_t{1} << 40) lower(RLIMIT_AS, space + (rlim_t{256} << 20));
     lower(RLIMIT_CPU, std::clock() / CLOCKS_PER_SEC + 60);
   }
   Caps(const Caps&) = delete;

@@ -95,10 +95,12 @@ ModelReader open_bytes(ModelFormat format, std::string bytes, const std::string&
     return in_file(source, [&] {
       Model model = read(options);
       if (model.graph.name.empty()) model.graph.name = std::filesystem::path(source).stem().string();
-      validate(model.graph);
       mark_tensors(model.graph, options);
-      if (options.simplify)
+      if (options.simplify) {
         model.graph = simplify(std::move(model.graph), {options.weights, options.any_shape});
+      } else {
+        validate(model.graph);
+      }
       note_whole_parts(model);
       return model;
     });

@@ -1,6 +1,6 @@
 // Reads parts that have only an operator and attributes.
 
-#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "tools/formats/part_graph/pieces.h"
 
@@ -53,18 +53,18 @@ class Attributes {
   std::optional<JsonValue> object_;
 };
 
-Op kind_of(std::string_view name, const Attributes& attributes) {
-  using boost::algorithm::iequals;
-  if (iequals(name, "depthwise")) return Op::depthwise_conv2d;
-  if (iequals(name, "identity")) return Op::clamp;
-  if (iequals(name, "pool")) {
+Op kind_of(std::string name, const Attributes& attributes) {
+  boost::algorithm::to_lower(name, std::locale::classic());
+  if (name == "depthwise") return Op::depthwise_conv2d;
+  if (name == "identity") return Op::clamp;
+  if (name == "pool") {
     const auto upscale = attributes.find("upscale");
     if (upscale && upscale->one_of({"none", "nearest", "zeros"}) > 0) return Op::resize_nearest;
     const auto type = attributes.find("type");
-    return type && iequals(type->text(), "max") ? Op::max_pool : Op::average_pool;
+    return type && boost::algorithm::to_lower_copy(type->text()) == "max" ? Op::max_pool : Op::average_pool;
   }
   for (int kind = 0; kind <= static_cast<int>(Op::gather); ++kind) {
-    if (iequals(name, to_string(static_cast<Op>(kind)))) return static_cast<Op>(kind);
+    if (name == to_string(static_cast<Op>(kind))) return static_cast<Op>(kind);
   }
   return Op::opaque;
 }
@@ -182,11 +182,10 @@ Operator read_operator(const JsonValue& source) {
   return op;
 }
 
-void add_operator(const JsonValue& source, std::vector<TensorId> inputs,
+void add_operator(const JsonValue& source, Operator op, std::vector<TensorId> inputs,
                   const std::vector<std::optional<Shape>>& declared, Builder& net) {
   const Attributes attributes(source);
   attributes.check_keys();
-  Operator op = read_operator(source);
   if (inputs.empty()) source.reject("it has no input");
   const TensorId input = inputs[0];
   const int rank = static_cast<int>(net.shape(input).size());

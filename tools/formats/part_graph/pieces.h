@@ -20,7 +20,7 @@ Operator read_operator(const JsonValue& source);
 
 /// Adds a part that has only an operator and attributes. `declared` has the shapes that the file gives for
 /// its outputs.
-void add_operator(const JsonValue& source, std::vector<TensorId> inputs,
+void add_operator(const JsonValue& source, Operator op, std::vector<TensorId> inputs,
                   const std::vector<std::optional<Shape>>& declared, Builder& net);
 
 /// Part graphs may store depthwise weights as [C, KH, KW, 1]. Gives them as [1, KH, KW, C].

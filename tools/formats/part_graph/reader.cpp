@@ -164,24 +164,30 @@ class Reader {
       if (declared) shapes[i] = declared->shape;
     }
     try {
-      add_part(source, std::move(inputs), shapes);
+      const Operator op = read_operator(source);
+      const bool spelled_out = source.find("propagators") || op.kind == Op::opaque;
+      if (spelled_out) {
+        add_spelled_out(source, op.name, std::move(inputs), shapes);
+      } else {
+        add_operator(source, op, std::move(inputs), shapes, net_);
+      }
       name_outputs(names);
-      finish_part(source);
+      Part& part = net_.last_part();
+      part.host_id = std::ssize(net_.graph().parts) - 1;
+      if (const auto name = source.find("name")) part.name = name->text();
+      if (const auto scratch = source.find("scratch")) part.scratch = scratch->bytes();
+      if (!spelled_out) describe(net_.graph(), part);
+      read_geometry(source, net_.graph(), part);
+      if (source.find("propagators")) label(op, part);
     } catch (const InputError& error) {
       if (std::string_view(error.what()).starts_with(root_.place() + ": ")) throw;
       source.reject(error.what());
     }
   }
 
-  static bool spelled_out(const JsonValue& source) {
-    return source.find("propagators") || read_operator(source).kind == Op::opaque;
-  }
-
-  void add_part(const JsonValue& source, std::vector<TensorId> inputs,
-                const std::vector<std::optional<Shape>>& shapes) {
-    if (!spelled_out(source)) return add_operator(source, std::move(inputs), shapes, net_);
+  void add_spelled_out(const JsonValue& source, const std::string& name, std::vector<TensorId> inputs,
+                       const std::vector<std::optional<Shape>>& shapes) {
     if (resized_) source.reject("--shape cannot resize a part that is not given by its operator");
-    const std::string name = read_operator(source).name;
     std::vector<Shape> outputs;
     for (const std::optional<Shape>& shape : shapes) {
       if (!shape) {
@@ -207,16 +213,6 @@ class Reader {
       net_.tensor(entry.id).name = names[i].text();
     }
     if (!part.outputs.empty()) latest_ = part.outputs[0];
-  }
-
-  void finish_part(const JsonValue& source) {
-    Part& part = net_.last_part();
-    part.host_id = std::ssize(net_.graph().parts) - 1;
-    if (const auto name = source.find("name")) part.name = name->text();
-    if (const auto scratch = source.find("scratch")) part.scratch = scratch->bytes();
-    if (!spelled_out(source)) describe(net_.graph(), part);
-    read_geometry(source, net_.graph(), part);
-    if (source.find("propagators")) label(read_operator(source), part);
   }
 
   /// Where the operator suits the tensors of a part that is spelled out, lets cost models know it.
