@@ -36,6 +36,15 @@ void time_partition(benchmark::State& state, const System& system) {
 
 void partition_three_backends(benchmark::State& state) { time_partition(state, three_backends()); }
 
+/// Each back end gets 70% of the largest arena that the fastest partitioning would like.
+void partition_within_budgets(benchmark::State& state) {
+  System system = three_backends();
+  const Graph graph = generators()[state.range(0)].make(static_cast<int>(state.range(1)));
+  const Bytes arena = std::ranges::max(partition(graph, system).devices(), {}, &DeviceUse::arena).arena;
+  for (Backend& backend : system.backends) backend.budget = arena * 7 / 10;
+  time_partition(state, system);
+}
+
 void partition_four_devices(benchmark::State& state) {
   System system = find_system("four-accelerators");
   system.backends[0].budget = unlimited;
@@ -72,6 +81,7 @@ void place_heavy_tables(benchmark::State& state) {
 }
 
 BENCHMARK(partition_three_backends)->Apply(on_each_generator);
+BENCHMARK(partition_within_budgets)->Apply(on_each_generator);
 BENCHMARK(partition_four_devices)->Apply(on_each_generator);
 BENCHMARK(place_heavy_tables)->Arg(500)->Arg(10'000)->Arg(100'000)->Unit(benchmark::kMillisecond);
 

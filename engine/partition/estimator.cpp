@@ -8,6 +8,9 @@
 namespace sluice::partitioner {
 namespace {
 
+/// A full search of so few is quick.
+constexpr int few_parts = 16;
+
 Bytes room(const Backend& backend, RegionId region) {
   const Target& target = backend.target;
   return std::min(target.regions[region].size, region == target.fast_region ? backend.budget : unlimited);
@@ -24,10 +27,18 @@ std::optional<RegionId> overfull(const Schedule& schedule, const Backend& backen
 }
 
 /// Most estimates are never chosen, so any addresses that fit will do.
-Fit quick_fit(const Frontier& frontier, const Backend& backend) {
-  Schedule fastest = frontier.unplaced(frontier.points().size() - 1);
-  assign_addresses(fastest, {.capacity = room(backend, backend.target.fast_region), .effort = 0});
-  return overfull(fastest, backend) ? frontier.fastest_within(backend.budget) : Fit{true, std::move(fastest)};
+bool place_quickly(Schedule& schedule, const Backend& backend) {
+  assign_addresses(schedule, {.capacity = room(backend, backend.target.fast_region), .effort = 0});
+  return !overfull(schedule, backend);
+}
+
+/// Whether an activation lies outside the fast region, where a cascade could spare it the trip.
+bool has_slow_activations(const Schedule& schedule) {
+  const Graph& graph = *schedule.graph;
+  return std::ranges::any_of(schedule.buffers, [&](const Buffer& buffer) {
+    return buffer.kind == BufferKind::whole && graph.tensors[buffer.tensor].role == Role::activation &&
+           buffer.region != schedule.target->fast_region && buffer.region != external_region;
+  });
 }
 
 /// Seeks the least arena for a chosen schedule.
@@ -62,9 +73,19 @@ Subgraph Estimator::subgraph(const Piece& piece) const {
   return job_.subgraphs(piece.parts, job_.system.backends[piece.backend]);
 }
 
-Frontier Estimator::search(const Piece& piece) const {
+Estimator::Answer Estimator::search(const Piece& piece) const {
   const Backend& backend = job_.system.backends[piece.backend];
-  return job_.services.plan(subgraph(piece).graph, backend.target, job_.services.space, backend.budget);
+  if (job_.large() && piece.parts.size() > few_parts) {
+    // Cascades take most of a search, and seldom save time where memory is no object.
+    Schedule plain = job_.unhindered(piece.backend, piece.parts);
+    if (!has_slow_activations(plain) && place_quickly(plain, backend))
+      return {{true, std::move(plain)}, true};
+  }
+  const Frontier frontier =
+      job_.services.plan(subgraph(piece).graph, backend.target, job_.services.space, backend.budget);
+  Schedule fastest = frontier.unplaced(frontier.points().size() - 1);
+  if (place_quickly(fastest, backend)) return {{true, std::move(fastest)}, frontier.exact()};
+  return {frontier.fastest_within(backend.budget), frontier.exact()};
 }
 
 Shortfall Estimator::lack_of_memory(const Piece& piece, const Footprint& footprint) const {
@@ -82,9 +103,8 @@ Shortfall Estimator::lack_of_memory(const Piece& piece, const Footprint& footpri
 void Estimator::ask_planner(Question& question) const {
   const Piece& piece = *question.piece;
   const Backend& backend = job_.system.backends[piece.backend];
-  const Frontier frontier = search(piece);
-  Fit fit = quick_fit(frontier, backend);
-  question.exact = frontier.exact();
+  auto [fit, exact] = search(piece);
+  question.exact = exact;
   Estimate& estimate = *question.estimate;
   if (!fit) {
     estimate.shortfall = lack_of_arena(fit.schedule, backend);
@@ -185,9 +205,7 @@ std::vector<Partition> Estimator::finish(std::span<const Piece> pieces) {
     const Piece& piece = pieces[i];
     const Estimate& estimate = known_.at({piece.backend, piece.parts});
     Subgraph cut = subgraph(piece);
-    Schedule schedule =
-        estimate.schedule ? *estimate.schedule
-                          : search(piece).fastest_within(job_.system.backends[piece.backend].budget).schedule;
+    Schedule schedule = estimate.schedule ? *estimate.schedule : search(piece).fit.schedule;
     schedule.graph = std::make_shared<Graph>(std::move(cut.graph));
     schedule.target = targets[piece.backend];
     tighten(schedule, job_.system.backends[piece.backend]);

@@ -49,6 +49,10 @@ class Estimator {
     Estimate* estimate = nullptr;
     bool exact = true;
   };
+  struct Answer {
+    Fit fit;
+    bool exact = true;
+  };
   struct Precedent {
     int backend = 0;
     Graph graph;
@@ -61,7 +65,7 @@ class Estimator {
   void take_answer(const Question& question, Cycles compute) const;
   const Estimate* precedent(const Question& question);
   Subgraph subgraph(const Piece& piece) const;
-  Frontier search(const Piece& piece) const;
+  Answer search(const Piece& piece) const;
 
   const Job& job_;
   FootprintTally tally_;

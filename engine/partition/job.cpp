@@ -22,16 +22,6 @@ double least_cycles(const detail::PartModel& model) {
   return detail::LeastCycles(model, regions)();
 }
 
-/// The fastest schedule without cascades, given all the memory that it wants.
-Schedule unhindered(Graph graph, Target target, const Services& services) {
-  for (Region& region : target.regions) region.size = unlimited;
-  target.spill_region.reset();
-  target.capabilities.reorder = false;
-  SearchSpace space = services.space;
-  space.max_cascade = 1;
-  return services.plan(std::move(graph), std::move(target), space, unlimited).unplaced(0);
-}
-
 }  // namespace
 
 Job::Job(const Graph& graph, const System& system, const PartitionChoices& choices, const Services& services)
@@ -43,9 +33,9 @@ Job::Job(const Graph& graph, const System& system, const PartitionChoices& choic
       subgraphs(graph),
       runs_(backends(), std::vector<bool>(flow.size())),
       shares_(backends(), std::vector<Cycles>(flow.size())),
-      bounds_hold_(
-          choices.cost || choices.prune == Prune::none || flow.size() <= choices.max_exact_parts ||
-          std::ranges::all_of(system.backends, [](const Backend& b) { return b.roofline.has_value(); })) {
+      bounds_hold_(choices.cost || !large() || std::ranges::all_of(system.backends, [](const Backend& b) {
+                     return b.roofline.has_value();
+                   })) {
   check_pins();
   services.for_each(backends(), [&](std::size_t backend) { survey(static_cast<int>(backend)); });
   for (PartId id = 0; id < flow.size(); ++id) {
@@ -100,9 +90,20 @@ void Job::survey(int id) {
     }
   }
   if (bounds_hold_ || backend.roofline) return;
-  for (const Plan& plan : unhindered(subgraphs(supported, backend).graph, backend.target, services).plans) {
+  for (const Plan& plan : unhindered(id, supported).plans) {
     shares_[id][supported[plan.stages[0].part]] = system.common_cycles(id, static_cast<double>(plan.cycles));
   }
+}
+
+Schedule Job::unhindered(int backend, const PartSet& parts) const {
+  Target target = system.backends[backend].target;
+  for (Region& region : target.regions) region.size = unlimited;
+  target.spill_region.reset();
+  target.capabilities.reorder = false;
+  SearchSpace space = services.space;
+  space.max_cascade = 1;
+  return services.plan(subgraphs(parts, system.backends[backend]).graph, std::move(target), space, unlimited)
+      .unplaced(0);
 }
 
 bool Job::runs(int backend, const PartSet& parts) const {

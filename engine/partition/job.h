@@ -59,6 +59,12 @@ class Job {
   Cycles shares(int backend, const PartSet& parts) const;
   bool bounds_hold() const { return bounds_hold_; }
 
+  /// Whether the graph is too large to search exactly; see PartitionChoices::max_exact_parts.
+  bool large() const { return choices.prune != Prune::none && flow.size() > choices.max_exact_parts; }
+
+  /// The fastest schedule without cascades, given all the memory that it wants. It has no addresses.
+  Schedule unhindered(int backend, const PartSet& parts) const;
+
   /// The cost that a search should go on with, once a set that it took for `expected` proves to cost
   /// `actual`. Where shares are only guides, a near miss counts as a hit: otherwise every rival that was
   /// expected to tie would have to be estimated too.

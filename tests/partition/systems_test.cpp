@@ -267,6 +267,25 @@ TEST_CASE("a roofline times the stages, and a stop request still gives a valid a
   }
 }
 
+TEST_CASE("the shortcuts for large graphs keep to the budget, and lose nothing on a plain chain") {
+  Builder net;
+  TensorId x = net.input("x", {1, 16, 16, 2});
+  for (int i = 0; i < 24; ++i) x = net.conv2d(x, {i % 3 == 2 ? 2 : 16, {.kernel = {3, 3}}});
+  const Graph graph = net.finish({x});
+  System system{"one", {core_backend("cpu")}};
+  system.backends[0].launch_cycles = 1000;
+  for (const Bytes budget : {unlimited, Bytes{4000}}) {
+    system.backends[0].budget = budget;
+    PartitionOptions options{.space = {.max_axes = 1}};
+    const Cycles least = partition(graph, system, options).cycles();
+    options.max_exact_parts = 0;
+    const Partitioning quick = partition(graph, system, options);
+    CHECK_NOTHROW(verify(quick));
+    CHECK(quick.cycles() == least);
+    CHECK_FALSE(quick.exact);
+  }
+}
+
 TEST_CASE("the checker finds planted faults") {
   const Partitioning good = partition(dense_layers(4), {"cards", {core_backend("card", 55, 2)}});
   const auto refuses = [&](const char* message,
