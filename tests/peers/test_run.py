@@ -206,13 +206,19 @@ STEPS = {("logistic", "int16"): 1, ("tanh", "int16"): 2, ("exp", "int16"): 64}
 
 
 @pytest.mark.parametrize("name, dtype", [(name, t) for name, (types, _) in OPERATORS.items() for t in types])
-def test_operator(sluice, tmp_path, name, dtype):
-    net = Net(dtype)
+def test_operator(sluice, tmp_path, name, dtype, seed=0):
+    net = Net(dtype, seed)
     model = tmp_path / "model.tflite"
     model.write_bytes(net.finish(OPERATORS[name][1](net, net.input(IMAGE))))
     reference = litert(model.read_bytes())
     inputs = random_inputs(reference)
     check(sluice, tmp_path, model, inputs, invoke(reference, inputs), steps=STEPS.get((name, dtype), 0))
+
+
+@pytest.mark.parametrize("name", ["mul", "relu", "leaky relu", "abs"])
+def test_int16_shows_the_last_bit_of_a_factor(sluice, tmp_path, name):
+    for seed in range(1, 13):
+        test_operator(sluice, tmp_path, name, "int16", seed)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])

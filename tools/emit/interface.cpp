@@ -84,6 +84,10 @@ std::string Interface::describe(std::string_view role, int index, TensorId id) c
   const std::string macro = fmt::format("{}_{}{}", macro_, upper(role), index);
   std::string text = fmt::format("\n/* \"{}\": {} {}, row-major. */\n", comment_text(tensor.name),
                                  to_string(tensor.type), to_string(tensor.shape));
+  if (source_shape(tensor) != tensor.shape) {
+    text += fmt::format("/* Channels come last here, though the model file has it as {}. */\n",
+                        to_string(source_shape(tensor)));
+  }
   const auto define = [&](std::string_view name, const auto& value) {
     text += fmt::format("#define {}_{} {}\n", macro, name, value);
   };

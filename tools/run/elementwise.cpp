@@ -83,12 +83,14 @@ std::vector<std::byte> unary_table(const Operator& op, const Coding& from, const
   const RealFunction function = real_function(op.kind);
   if (!is_small_integer(to.type))
     return table([&](std::int32_t x) { return function(from.real(x), op.alpha, op.beta); });
-  if (op.kind == Op::clamp || op.kind == Op::leaky_relu) {
-    const sl_scale above = fixed_point(from.scale / to.scale);
-    const sl_scale below = op.kind == Op::clamp ? above : fixed_point(from.scale * op.alpha / to.scale);
-    return table([&](std::int32_t x) {
-      return static_cast<double>(sl_rescale(x - from.zero_point, x >= from.zero_point ? above : below)) +
-             to.zero_point;
+  if (op.kind == Op::clamp || op.kind == Op::leaky_relu || op.kind == Op::abs) {
+    const double scale = from.scale;
+    const sl_scale above = fixed_point(scale / to.scale);
+    const sl_scale below = op.kind == Op::leaky_relu ? fixed_point(scale * op.alpha / to.scale) : above;
+    return table([&](std::int32_t stored) {
+      const std::int32_t x =
+          op.kind == Op::abs ? std::abs(stored - from.zero_point) : stored - from.zero_point;
+      return static_cast<double>(sl_rescale(x, x >= 0 ? above : below)) + to.zero_point;
     });
   }
   if (op.kind == Op::hard_swish && element_bytes(from.type) == 1 && from.scale < 127 * to.scale) {
@@ -120,8 +122,8 @@ sl_operation operation_of(Op kind) {
 void set_scales(sl_binary_params& binary, const Coding& left, const Coding& right, const Coding& output) {
   require(binary.operation != SL_DIVIDE, "there is no kernel for ", to_string(left.type));
   if (binary.operation == SL_MULTIPLY || binary.operation == SL_PRELU) {
-    binary.left = fixed_point(left.scale / output.scale);
-    binary.result = fixed_point(left.scale * right.scale / output.scale);
+    binary.left = fixed_point(static_cast<double>(left.scale) / output.scale);
+    binary.result = fixed_point(static_cast<double>(left.scale) * right.scale / output.scale);
     return;
   }
   const bool squared = binary.operation == SL_SQUARED_DIFFERENCE;

@@ -4,8 +4,8 @@
 
 #include "tools/run/kernel.h"
 
-// From a model's quantization to a kernel's numbers. LiteRT works some factors out in single precision and
-// some in double; callers follow it, since the last bit of a multiplier can move a result.
+// From a model's quantization to a kernel's numbers. Callers work factors out in the precision that LiteRT
+// does, which is nearly always double, since the last bit of a multiplier can move a result.
 
 namespace sluice::kernels {
 
