@@ -10,9 +10,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from resource import RUSAGE_CHILDREN, getrusage
+from typing import Any
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert import interpreter as litert_module
+
+Interpreter: Any = litert_module.Interpreter  # It has no annotations.
+OpResolverType = litert_module.OpResolverType
 
 ROOT = Path(__file__).resolve().parents[1]
 SLUICE = os.environ.get("SLUICE", ROOT / "build/bin/sluice")
