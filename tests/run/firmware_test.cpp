@@ -114,8 +114,10 @@ class Bench {
 Schedule striped_case(int seed) {
   Target target = random_target(seed);
   target.spill_region.reset();
-  const Schedule plain =
-      plain_schedule(random_case(seed, seed % 4 == 3 ? DataType::uint8 : DataType::int8), target);
+  Graph graph = random_case(seed, seed % 4 == 3 ? DataType::uint8 : DataType::int8);
+  // Firmware has no way to hand back an input that it never holds.
+  if (std::ranges::count(graph.outputs, graph.inputs[0]) > 0) graph.tensors[graph.inputs[0]].external = false;
+  const Schedule plain = plain_schedule(std::move(graph), target);
   Schedule best = plain;
   for (int trial = 0; trial < 40; ++trial) {
     const std::optional<Schedule> schedule = random_schedule(plain, seed * 40 + trial);
