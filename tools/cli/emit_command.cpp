@@ -76,6 +76,7 @@ void add_emit_command(CLI::App& app) {
   add_schedule_options(command, options->schedule);
   command.add_option("--output-dir", options->folder, "Where to write the header and the sources")
       ->type_name("DIR")
+      ->check([](const std::string& path) { return std::string(path.empty() ? "it names no folder" : ""); })
       ->required();
   command.add_option("--prefix", options->prefix, "Of symbols and files (default: the model file's name)")
       ->type_name("NAME");

@@ -95,6 +95,7 @@ void add_run_command(CLI::App& app) {
       ->type_name("X.npy");
   command.add_option("--output-dir", options->folder, "Where to write 0.npy, 1.npy, ...")
       ->type_name("DIR")
+      ->check([](const std::string& path) { return std::string(path.empty() ? "it names no folder" : ""); })
       ->required();
   command.callback([options] { run_model(*options); });
 }
