@@ -84,7 +84,8 @@ TEST_CASE_FIXTURE(Workspace, "a budget that is too small gives the least that wo
   write_file(schedule, "old");
   const Outcome tight = run("plan", {"--budget", std::to_string(least - 1), "-o", schedule});
   check_refusal(tight, 3, "least budget that works is " + std::to_string(least) + " B");
-  CHECK(contains(tight.err, "Peak:"));
+  for (const char* words : {"Peak:", "--external-inputs", "--external-outputs"})
+    CHECK(contains(tight.err, words));
   CHECK(read_file(schedule) == "old");
   CHECK(json_of("plan", {"--budget", std::to_string(least)})["chosen"]["arena"] == least);
 }

@@ -107,7 +107,9 @@ void print_text(const PlanArguments& arguments, const Problem& problem, const Fr
   const Schedule& schedule = fit.schedule;
   fmt::print("{}", summarize_problem(problem));
   const auto chosen = fit ? std::optional(Point{schedule.memory, schedule.cycles}) : std::nullopt;
-  fmt::print("\n{}", summarize_frontier(frontier, *problem.target, chosen));
+  if (arguments.search.goal == Goal::frontier || !frontier.exact()) {
+    fmt::print("\n{}", summarize_frontier(frontier, *problem.target, chosen));
+  }
   if (fit) {
     fmt::print("\nChosen: {}\n{}\n{}", describe_cost(schedule), summarize_plans(schedule),
                summarize_peak(schedule, arguments.search.space));

@@ -49,6 +49,23 @@ std::string describe_stripe(const Graph& graph, const Plan& plan) {
   return plan.stripe.back() < reduction->extent ? fmt::format("{}/{}", output, plan.stripe.back()) : output;
 }
 
+/// A line for graph inputs, and one for outputs, if one of them spans a quarter of the peak or more.
+std::string suggest_external(const Schedule& schedule, const Explanation& peak) {
+  std::string text;
+  for (const bool inputs : {true, false}) {
+    const std::vector<TensorId>& ids = inputs ? schedule.graph->inputs : schedule.graph->outputs;
+    const auto large = std::ranges::find_if(peak.holders, [&](const Holder& holder) {
+      const Buffer& buffer = schedule.buffers[holder.buffer];
+      return buffer.kind == BufferKind::whole && 4 * buffer.bytes >= schedule.memory &&
+             std::ranges::count(ids, buffer.tensor) > 0;
+    });
+    if (large == peak.holders.end()) continue;
+    text += fmt::format("  With --external-{}, only a stripe of '{}' would count.\n",
+                        inputs ? "inputs" : "outputs", shortened(large->name, 30));
+  }
+  return text;
+}
+
 /// The plans that are not one part run whole, longest first and then largest.
 std::vector<int> striped_plans(const Schedule& schedule) {
   const Graph& graph = *schedule.graph;
@@ -195,15 +212,7 @@ std::string summarize_peak(const Schedule& schedule, const SearchSpace& space) {
     if (cut.reason == Cut::Reason::edge) continue;
     text += fmt::format("  It {} there because {}.\n", side, shortened(cut.why, 400));
   }
-  if (peak.holders.empty()) return text;
-  const Buffer& largest = schedule.buffers[peak.holders[0].buffer];
-  for (const auto& [ids, flag] : {std::pair(&graph.inputs, "inputs"), std::pair(&graph.outputs, "outputs")}) {
-    if (largest.kind != BufferKind::whole || std::count(ids->begin(), ids->end(), largest.tensor) == 0)
-      continue;
-    text += fmt::format("  With --external-{}, only a stripe of '{}' would count.\n", flag,
-                        shortened(peak.holders[0].name, 30));
-  }
-  return text;
+  return text + suggest_external(schedule, peak);
 }
 
 std::string summarize_shortfall(const Schedule& least, Bytes budget, const SearchSpace& space) {
