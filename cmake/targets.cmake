@@ -9,6 +9,11 @@ function(sluice_configure target)
                            -Wno-missing-field-initializers -ffp-contract=off
                            "$<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition;-Wno-stringop-overread>"
                            $<$<BOOL:${SLUICE_WERROR}>:-Werror>)
+    if(CMAKE_UNITY_BUILD)
+      # GCC then takes sources for headers, and sees reads of a static_vector's spare room.
+      target_compile_options(${target} PRIVATE
+                             "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;-Wno-maybe-uninitialized>")
+    endif()
   endif()
 endfunction()
 
