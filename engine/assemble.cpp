@@ -121,12 +121,13 @@ void assign_addresses(Schedule& schedule, const AllocationOptions& options) {
   }
 }
 
-bool fit_within(Schedule& schedule, Bytes budget) {
-  constexpr int effort_near_budget = 50;
+bool Fitter::operator()(Schedule& schedule) {
   const std::vector<Region>& regions = schedule.target->regions;
-  const Bytes room = std::min(budget, regions[schedule.target->fast_region].size);
-  if (schedule.arena() > room && schedule.memory <= room && !schedule.least_arena) {
-    assign_addresses(schedule, {.capacity = room, .effort = effort_near_budget * AllocationOptions{}.effort});
+  const Bytes room = std::min(budget_, regions[schedule.target->fast_region].size);
+  if (schedule.arena() > room && schedule.memory <= room && !schedule.least_arena &&
+      effort_ >= AllocationOptions{}.effort) {
+    assign_addresses(schedule, {.capacity = room, .effort = effort_});
+    effort_ /= 2;
   }
   for (RegionId id = 0; id < regions.size(); ++id) {
     if (schedule.arenas[id] > regions[id].size) return false;

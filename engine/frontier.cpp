@@ -99,10 +99,11 @@ Schedule Frontier::schedule(std::size_t point) const {
 
 Fit Frontier::fastest_within(Bytes budget) const {
   const Bytes room = std::min(budget, data_->target->regions[data_->target->fast_region].size);
+  Fitter fits(room);
   for (std::size_t point = points().size(); point-- > 0;) {
     if (points()[point].memory > room) continue;
     Schedule found = schedule(point);
-    if (fit_within(found, room)) return {true, std::move(found)};
+    if (fits(found)) return {true, std::move(found)};
   }
   // Gaps between buffers can make a later point's arena the least.
   Fit least{false, schedule(0)};

@@ -144,12 +144,13 @@ Fit fastest_within(const Frontier& frontier, const RangedGraph& ranged, Bytes bu
   const Schedule smallest = frontier.schedule(0);
   const Bytes room = std::min(budget, smallest.target->regions[smallest.target->fast_region].size);
   Coverer coverer(ranged);
+  Fitter fits(room);
   for (std::size_t point = points.size(); point-- > 0;) {
     if (points[point].memory > room) continue;
     std::optional<Schedule> found = coverer.attempt(frontier.schedule(point), room);
     if (!found) continue;
     assign_addresses(*found);
-    if (fit_within(*found, room)) return {true, std::move(*found)};
+    if (fits(*found)) return {true, std::move(*found)};
   }
   // Running each part whole works at any shape.
   Fit least{false, cover(unstriped(smallest.graph, smallest.target), ranged)};
@@ -159,7 +160,7 @@ Fit fastest_within(const Frontier& frontier, const RangedGraph& ranged, Bytes bu
     if (other) assign_addresses(*other);
     if (other && other->arena() < least.schedule.arena()) least.schedule = std::move(*other);
   }
-  least.fits = fit_within(least.schedule, room);
+  least.fits = fits(least.schedule);
   return least;
 }
 

@@ -13,9 +13,19 @@ void derive(Schedule& schedule);
 /// Gives the buffers of a derived schedule their addresses, and fills in the arenas.
 void assign_addresses(Schedule& schedule, const AllocationOptions& options = {});
 
-/// Whether the arenas fit the budget and the target's regions. If they do not at first, it searches harder
-/// for addresses.
-bool fit_within(Schedule& schedule, Bytes budget);
+/// Tries schedules against one budget.
+class Fitter {
+ public:
+  explicit Fitter(Bytes budget) : budget_(budget) {}
+
+  /// Whether the arenas fit the budget and the target's regions. If they do not at first, it searches harder
+  /// for addresses, but half as hard after each failure: neighbouring schedules tend to fail alike.
+  bool operator()(Schedule& schedule);
+
+ private:
+  Bytes budget_;
+  std::int64_t effort_ = 16 * AllocationOptions{}.effort;
+};
 
 /// Runs each part whole, in `order` or else the graph's, with no copies and no bytes shared.
 Schedule unstriped(std::shared_ptr<const Graph> graph, std::shared_ptr<const Target> target,
