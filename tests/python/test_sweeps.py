@@ -82,3 +82,35 @@ def test_the_command_writes_the_same_rows_and_names_stay_text(tmp_path, ending):
         "",
     ]
     assert [row["status"] for row in rows] == ["fits", "fits", "fits", "error"]
+
+
+def test_rows_never_replace_an_input(tmp_path):
+    model, target = tmp_path / "model.json", tmp_path / "chip.json"
+    texts = {
+        model: '{"tensors": [{"name": "x", "shape": [4]}], "parts": [{"op": "tanh"}]}',
+        target: '{"base": "cortex-m7"}',
+    }
+    for path, text in texts.items():
+        path.write_text(text)
+    for output in texts:
+        assert (
+            subprocess.run(
+                [COMMAND, "sweep", model, "--target", target, "-o", output], check=False
+            ).returncode
+            == 2
+        )
+    with pytest.raises(sluice.InputError, match="would replace"):
+        sluice.write_rows(sluice.sweep([model]), model)
+    assert {path: path.read_text() for path in texts} == texts
+
+
+def test_the_command_takes_a_shape(shared):
+    sweep = [
+        COMMAND,
+        "sweep",
+        shared / "corpus/onnx/yunet_n_dynamic.onnx",
+        "--quick",
+        "--shape",
+        "input=1x3x64x64",
+    ]
+    assert ",fits," in subprocess.check_output(sweep, text=True)

@@ -6,7 +6,7 @@
 #include "sluice/sweep.h"
 #include "sluice/targets.h"
 #include "tools/cli/interrupt.h"
-#include "tools/cli/options.h"
+#include "tools/cli/problem.h"
 
 namespace sluice::cli {
 namespace {
@@ -17,6 +17,7 @@ struct SweepArguments {
   std::vector<std::string> models;
   std::vector<std::string> targets;
   std::vector<std::string> budgets;
+  std::vector<std::string> shapes;
   SweepOptions sweep;
   std::string format;
   std::string output;
@@ -46,6 +47,12 @@ void run_sweep(const SweepArguments& arguments) {
   for (const std::string& name : arguments.targets) options.targets.push_back(find_target({.name = name}));
   for (const std::string& size : arguments.budgets) options.budgets.push_back(parse_size(size));
   const std::vector<fs::path> files = model_files(arguments.models);
+  for (const fs::path& file : files) check_output({.model = file.string()}, arguments.output);
+  for (const std::string& name : arguments.targets)
+    check_output({.target = {.name = name}}, arguments.output);
+  const InputRanges shapes = parse_input_ranges(arguments.shapes);
+  if (varies(shapes)) throw InputError("--shape: a sweep takes one shape for each input, not a range");
+  options.reading.shapes = largest(shapes);
   const RowFormat format =
       row_format_for(arguments.format.empty() ? arguments.output : "rows." + arguments.format);
 
@@ -91,6 +98,9 @@ void add_sweep_command(CLI::App& app) {
   command.add_flag("--quick", sweep.quick, "Seek only the least memory");
   command.add_flag("--external-inputs", sweep.reading.external_inputs, "The caller holds the inputs");
   command.add_flag("--external-outputs", sweep.reading.external_outputs, "The same for the outputs");
+  command.add_option("--shape", arguments->shapes, "An input's shape in every model, as in image=1x3x96x96")
+      ->allow_extra_args(false)
+      ->type_name("NAME=SHAPE");
   add_space_options(command, sweep.space);
   add_threads_option(command, sweep.threads);
   add_time_limit_option(command, sweep.time_limit);

@@ -132,7 +132,11 @@ void write_rows(const nb::typed<nb::iterable, SweepRow>& rows, const std::filesy
     append(format_header(format));
     for (const nb::handle row : rows) {
       if (!nb::isinstance<SweepRow>(row)) throw nb::type_error("each row must be a SweepRow");
-      append(format_row(nb::cast<const SweepRow&>(row), format));
+      const auto& cells = nb::cast<const SweepRow&>(row);
+      if (std::error_code absent; std::filesystem::equivalent(cells.model, path, absent)) {
+        throw InputError("writing ", path.string(), " would replace the model");
+      }
+      append(format_row(cells, format));
     }
   });
 }
