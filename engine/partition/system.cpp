@@ -47,7 +47,7 @@ OperatorKind::OperatorKind(std::string_view name) {
   std::vector<std::string_view> names;
   for (int kind = 0; kind <= static_cast<int>(Op::gather); ++kind)
     names.push_back(to_string(static_cast<Op>(kind)));
-  const auto found = std::find(names.begin(), names.end(), name);
+  const auto found = std::ranges::find(names, partitioner::folded(name), partitioner::folded);
   if (found == names.end()) {
     throw InputError("unknown operator '", name, "'; the nearest is '",
                      partitioner::nearest_name(name, names),

@@ -58,6 +58,12 @@ def test_a_target_file_is_found_beside_its_system(sluice, save):
     assert json.loads(sluice("partition", MOBILENET, "--system", system, "--json"))["clock_hz"] == 1e6
 
 
+def test_the_system_file_is_never_replaced(sluice, save):
+    system = save({"backends": [{"name": "npu"}]})
+    sluice("partition", MOBILENET, "--system", system, "-o", system, status=2)
+    assert "backends" in json.loads(system.read_text())
+
+
 def test_what_does_not_fit_is_named_and_nothing_is_written(sluice, save):
     system = save({"backends": [{"name": "npu", "devices": 4, "memory": "1MiB"}]})
     output = save("precious", "old.json")

@@ -6,6 +6,7 @@
 
 #include "sluice/assemble.h"
 #include "sluice/builder.h"
+#include "sluice/ethos_u.h"
 #include "sluice/model_file.h"
 #include "sluice/plan.h"
 #include "sluice/system_file.h"
@@ -111,8 +112,9 @@ TEST_CASE("in shared memory, a partition spares the inputs that others may still
 
 TEST_CASE("lists of operators") {
   CHECK(parse_operator_list("").empty());
+  CHECK(OperatorKind("CONV_2D").matches({Op::conv2d}));
   CHECK(parse_operator_list("conv2d,opaque:LSTM,").size() == 2);
-  CHECK_THROWS_WITH_AS(parse_operator_list("add,Conv2D"), Contains("the nearest is 'conv2d'"), InputError);
+  CHECK_THROWS_WITH_AS(parse_operator_list("add,conv3d"), Contains("the nearest is 'conv2d'"), InputError);
   CHECK_THROWS_AS(parse_operator_list("add,,mul"), InputError);
 
   System system{"small", {core_backend("cpu")}};
@@ -168,6 +170,21 @@ TEST_CASE("the host is asked once about equal subgraphs, and coalescing heeds it
 
   options.cost = [](auto&...) -> std::optional<Cycles> { throw std::range_error("the host's own"); };
   CHECK_THROWS_AS(partition(dense_layers(4), {"one", {core_backend("cpu")}}, options), std::range_error);
+}
+
+TEST_CASE("the host's costs choose the back end") {
+  const Graph graph = dense_layers(3);
+  const auto compile_and_time = [](const std::string& name, const Graph& cut) {
+    return std::ssize(cut.parts) * (name == "npu" ? 100 : 10);
+  };
+  sluice::System system{"board", {{"npu", sluice::ethos_u55(256)}, {"cpu", sluice::cortex_m(55)}}};
+  sluice::PartitionOptions options;
+  // Optional: the host's own cycles, or std::nullopt for what it cannot build.
+  options.cost = [&](const sluice::Backend& backend, const sluice::PartSet&, const sluice::Subgraph& cut) {
+    return compile_and_time(backend.name, cut.graph);
+  };
+  const sluice::Partitioning result = sluice::partition(graph, system, options);
+  CHECK(result.devices()[1].parts == 3);
 }
 
 TEST_CASE("the memory strategy fills each device in turn, or says what is missing") {

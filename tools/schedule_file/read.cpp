@@ -148,6 +148,7 @@ ReadOptions ModelSettings::read_options() const {
 }
 
 ScheduleFile::ScheduleFile(JsonValue root) : root_(std::move(root)) {
+  if (root_.is_object() && root_.find("partitions")) root_.reject("a partitioning needs its --system");
   if (!root_.is_object() || !root_.find("plans")) root_.reject("not a schedule file, as it has no \"plans\"");
   if (const auto format = root_.find("format")) format->one_of({vocabulary::format});
   if (const auto version = root_.find("version"); version && version->integer() != schedule_file_version) {
