@@ -4,6 +4,7 @@ They take minutes, so they run only with SLUICE_ONNX_CASES=1.
 """
 
 import os
+import re
 import subprocess
 import warnings
 
@@ -30,8 +31,9 @@ def cases():
         warnings.simplefilter("ignore")
         found = node.collect_testcases(None)
     found = [case for case in found if all(map(is_plain, [*case.data_sets[0][0], *case.data_sets[0][1]]))]
-    # Dropout is the identity in inference.
-    return [case for case in found if "training_dropout" not in case.name]
+    # Dropout is the identity in inference. ONNX's own evaluator fails the expanded float16 LogSoftmax too.
+    unfair = re.compile("training_dropout|logsoftmax_small_log_probability_float16.*expanded")
+    return [case for case in found if not unfair.search(case.name)]
 
 
 def prepared(case, variable):
