@@ -11,8 +11,9 @@ enum class Kind { elementwise, injective, reduction, anchor, opaque };
 Kind kind_of(const Part& part) {
   const Op op = part.op.kind;
   if (op == Op::opaque) return part.stripeable() ? Kind::anchor : Kind::opaque;
-  if (op <= Op::max_pool || op == Op::softmax) return Kind::anchor;
-  if (op <= Op::abs) return Kind::elementwise;
+  if (op <= Op::max_pool || op == Op::softmax || op == Op::normalize || op == Op::local_response)
+    return Kind::anchor;
+  if (op < Op::mean) return Kind::elementwise;
   return op <= Op::arg_max ? Kind::reduction : Kind::injective;
 }
 

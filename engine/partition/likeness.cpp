@@ -24,7 +24,7 @@ bool alike_tables(const BlockTable& a, const BlockTable& b) {
 bool alike_parts(const Part& a, const Part& b) {
   const auto fields = [](const Part& p) {
     return std::tie(p.op, p.inputs, p.outputs, p.propagators, p.whole_axes, p.sharing, p.view_offset,
-                    p.scratch);
+                    p.scratch, p.dynamic);
   };
   const auto reduction = [](const Part& p) {
     return p.reduction ? std::pair(p.reduction->extent, p.reduction->accumulator_bytes)

@@ -28,6 +28,8 @@ bool follows_lookups(const Graph& graph, const Part& part, const Neighbours& nei
       return true;
     case Op::tanh:
       return neighbours.tanh;
+    case Op::normalize:
+      return neighbours.layer_norm;
     case Op::concat:
       return neighbours.concat;
     default:

@@ -83,8 +83,7 @@ struct Backend {
 /// What is asked of a partitioning.
 enum class Strategy {
   /// With one back end of several devices and no patterns: `tables` if most of the constants are in several
-  /// embedding
-  /// tables, else `balanced`. With any other system, `fastest`.
+  /// embedding tables, else `balanced`. With any other system, `fastest`.
   automatic,
   fastest,   ///< The least time for one request: the least-cost cover, with transfers.
   balanced,  ///< A pipeline, one stage to a device, whose slowest stage is as fast as possible.
