@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/cascade/lowering.h"
+#include "sluice/error.h"
 #include "sluice/frontier.h"
 #include "sluice/work.h"
 
@@ -138,8 +139,10 @@ bool Fitter::operator()(Schedule& schedule) {
 Schedule unstriped(std::shared_ptr<const Graph> graph, std::shared_ptr<const Target> target,
                    std::span<const PartId> order) {
   Schedule schedule{std::move(graph), std::move(target)};
-  for (int position = 0; position < schedule.graph->parts.size(); ++position) {
+  const auto parts = std::ssize(schedule.graph->parts);
+  for (int position = 0; position < (order.empty() ? parts : std::ssize(order)); ++position) {
     Stage stage{order.empty() ? position : order[position]};
+    if (stage.part < 0 || stage.part >= parts) throw ScheduleError("there is no part ", stage.part);
     const Part& part = schedule.graph->parts[stage.part];
     for (const TensorId id : part.inputs) {
       stage.access.push_back(schedule.graph->tensors[id].external ? Access::copy_whole : Access::in_place);

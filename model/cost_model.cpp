@@ -48,14 +48,13 @@ double terms_per_output(const Graph& graph, const Part& part) {
     case Op::sum:
     case Op::reduce_max:
     case Op::arg_max:
+    case Op::split:
       return elements_of(input) / elements_of(output);
     case Op::local_response:
       return static_cast<double>(window.kernel[0]);
     case Op::normalize:
     case Op::resize_bilinear:
       return 4;
-    case Op::split:
-      return elements_of(input) / elements_of(output);
     case Op::opaque:
       if (!part.stripeable()) return std::max(elements_of(input) / elements_of(output), 1.0);
       return window_volume(part.propagators[0], input.shape, static_cast<int>(output.shape.size()));

@@ -1,13 +1,16 @@
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
+#include "model/operators/operands.h"
 #include "sluice/error.h"
 #include "sluice/graph.h"
 
 namespace sluice {
 namespace {
 
-constexpr std::int64_t max_map_factor = std::int64_t{1} << 20;
+using operators::max_factor;
+
 constexpr double max_total_bytes = 0x1p56;
 
 template <class... Pieces>
@@ -22,6 +25,13 @@ template <class... Pieces>
 
 bool within(std::int64_t value, std::int64_t low, std::int64_t high) { return low <= value && value <= high; }
 
+bool names_each_axis(const PerAxis<int>& axes, const Shape& shape) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (std::ranges::count(axes, axis) != 1) return false;
+  }
+  return axes.size() == shape.size();
+}
+
 /// Returns its plain bytes.
 double check_tensor(const Tensor& tensor) {
   if (tensor.shape.size() > max_rank) reject(tensor, "more than ", max_rank, " axes");
@@ -35,6 +45,9 @@ double check_tensor(const Tensor& tensor) {
   }
   if (!(tensor.compression > 0 && tensor.compression <= 1024)) {
     reject(tensor, "compression must be above 0 and at most 1024");
+  }
+  if (!tensor.source_axes.empty() && !names_each_axis(tensor.source_axes, tensor.shape)) {
+    reject(tensor, "its source axes must name each of its ", tensor.shape.size(), " axes once");
   }
   if (tensor.external && tensor.role != Role::activation) reject(tensor, "only activations can be external");
   return bytes;
@@ -56,7 +69,7 @@ void check_propagators(const Graph& graph, const Part& part) {
       if (!within(map.axis, AxisMap::whole, rank - 1)) {
         reject(part, "the propagator of '", input.name, "' follows axis ", map.axis, " of ", rank);
       }
-      if (!within(map.scale, 1, max_map_factor) || !within(map.divisor, 1, max_map_factor) ||
+      if (!within(map.scale, 1, max_factor) || !within(map.divisor, 1, max_factor) ||
           !within(map.first, -max_extent, max_extent) || !within(map.last, -max_extent, max_extent)) {
         reject(part, "the propagator of '", input.name, "' has a scale, divisor or offset out of range");
       }
@@ -87,7 +100,7 @@ void check_blocks(const Graph& graph, const Part& part) {
     check(block.output, part.outputs[0], "a block's output shape");
     if (block.compute_cycles < 0 || block.output_cycles < 0) reject(part, "a block has negative cycles");
     for (const std::int64_t extent : block.input) {
-      if (extent < 0) reject(part, "a block's input shape is negative");
+      if (!within(extent, 0, max_extent)) reject(part, "a block's input shape is negative or too large");
     }
   }
 }

@@ -7,12 +7,6 @@
 
 namespace sluice::detail {
 
-/// Rows that wait between a plan's last part and the input that they will replace.
-struct Overwrite {
-  TensorId tensor = -1;
-  std::int64_t delay = 0;
-};
-
 /// Follows a plan from its last part to its first, and knows how far behind the output each input is
 /// still being read.
 class Trail {

@@ -85,7 +85,7 @@ Dependencies::Dependencies(const Graph& graph, const Target& target)
       const Part& part = graph.parts[id];
       Node& node = nodes[id];
       node.scratch = round_up(part.scratch, target.alignment);
-      node.sharing = allowed(part.sharing, target.capabilities);
+      node.sharing = allowed(sharing(graph, part, target), target.capabilities);
       Ids inputs(part.inputs.begin(), part.inputs.end());
       sort_unique(inputs);
       for (const TensorId tensor : inputs) {

@@ -31,6 +31,7 @@ StageMeter::StageMeter(const Graph& graph, const Part& part, const Target& targe
       scratch_(part.scratch + cost_->scratch()),
       largest_(space_.size()) {
   quantum_.resize(space_.size(), 1);
+  for (std::int64_t& size : quantum_) size = std::clamp<std::int64_t>(size, 1, max_extent);
   work_.inputs.resize(part.inputs.size());
   for (int i = 0; i < part.inputs.size(); ++i) {
     const Tensor& tensor = graph.tensors[part.inputs[i]];

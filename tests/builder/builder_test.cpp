@@ -231,6 +231,12 @@ TEST_CASE("what does not suit is refused by name") {
         }) == "part 'slice_0': it reads past the end of axis 1");
   CHECK(complaint([](Builder& net, TensorId x) { net.softmax(x, 4); }) == "'x' has no axis 4");
   CHECK(complaint([](Builder& net, TensorId) { net.softmax(99); }) == "there is no tensor 99");
+  for (const PerAxis<int>& axes : {PerAxis<int>{0, 3, 1}, {0, 3, 1, 1}, {0, 3, 1, 9}, {0, 3, 1, 2, 4}}) {
+    CHECK(complaint([&](Builder& net, TensorId x) {
+            net.tensor(x).source_axes = axes;
+            net.finish({x});
+          }) == "tensor 'x': its source axes must name each of its 4 axes once");
+  }
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ class Fitter {
   std::int64_t effort_ = 16 * AllocationOptions{}.effort;
 };
 
-/// Runs each part whole, in `order` or else the graph's, with no copies and no bytes shared.
+/// Runs each part whole, in `order` or else the graph's, with no bytes shared and only external
+/// tensors copied. Throws ScheduleError if `order` is not an order of the graph.
 Schedule unstriped(std::shared_ptr<const Graph> graph, std::shared_ptr<const Target> target,
                    std::span<const PartId> order = {});
 
