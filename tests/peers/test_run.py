@@ -249,6 +249,16 @@ def test_factors_are_right_to_the_last_bit(sluice, tmp_path, name, dtype):
     check(sluice, tmp_path, model, inputs, expected)
 
 
+def test_inputs_come_before_or_after_the_model(sluice, tmp_path):
+    model, x = tmp_path / "a.tflite", tmp_path / "x.npy"
+    model.write_bytes(small_network())
+    np.save(x, np.ones([1, 36, 60, 3], np.int8))
+    sluice("run", model, "--input", x, "--output-dir", tmp_path / "after")
+    sluice("run", "--input", x, model, "--output-dir", tmp_path / "before")
+    assert (tmp_path / "before/0.npy").read_bytes() == (tmp_path / "after/0.npy").read_bytes()
+    sluice("run", "--input", x, "--output-dir", tmp_path, status=2)
+
+
 def test_refusals_write_nothing(sluice, tmp_path):
     model, other, schedule = tmp_path / "a.tflite", tmp_path / "b.tflite", tmp_path / "schedule.json"
     model.write_bytes(small_network())

@@ -74,10 +74,7 @@ void add_emit_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("emit", "Write heap-free C99 for a microcontroller");
   command.footer("Here the default target is cortex-m4, since the code runs on a processor.");
   add_schedule_options(command, options->schedule);
-  command.add_option("--output-dir", options->folder, "Where to write the header and the sources")
-      ->type_name("DIR")
-      ->check([](const std::string& path) { return std::string(path.empty() ? "it names no folder" : ""); })
-      ->required();
+  add_folder_option(command, options->folder, "Where to write the header and the sources");
   command.add_option("--prefix", options->prefix, "Of symbols and files (default: the model file's name)")
       ->type_name("NAME");
   command.callback([options] { emit_model(*options); });

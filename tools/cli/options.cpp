@@ -18,6 +18,13 @@ CLI::Option* add_size_option(CLI::App& command, const std::string& name, std::op
   return command.add_option_function<std::string>(name, read, help)->type_name("SIZE");
 }
 
+void add_folder_option(CLI::App& command, std::string& folder, const std::string& help) {
+  command.add_option("--output-dir", folder, help)
+      ->type_name("DIR")
+      ->check([](const std::string& path) { return std::string(path.empty() ? "it names no folder" : ""); })
+      ->required();
+}
+
 void add_time_limit_option(CLI::App& command, std::optional<std::chrono::duration<double>>& limit) {
   const auto read = [&limit](double seconds) {
     if (!(seconds >= 0 && seconds <= 1e9)) throw InputError("--time-limit must be from 0 to 1e9 seconds");

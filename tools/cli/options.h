@@ -20,6 +20,9 @@ namespace sluice::cli {
 CLI::Option* add_size_option(CLI::App& command, const std::string& name, std::optional<Bytes>& size,
                              const std::string& help);
 
+/// --output-dir DIR, which is required.
+void add_folder_option(CLI::App& command, std::string& folder, const std::string& help);
+
 /// --time-limit SECONDS
 void add_time_limit_option(CLI::App& command, std::optional<std::chrono::duration<double>>& limit);
 

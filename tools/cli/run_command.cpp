@@ -84,6 +84,22 @@ void run_model(RunOptions options) {
                fmt::format("an arena of {} B", format_count(schedule.arena())));
 }
 
+/// --input takes every word up to the next option. If that leaves no MODEL, it is the last that is no .npy.
+void add_input_option(CLI::App& command, std::vector<std::string>& inputs) {
+  const auto read = [&inputs, model = command.get_option("MODEL")](const std::vector<std::string>& words) {
+    inputs = words;
+    const auto other = std::find_if(inputs.rbegin(), inputs.rend(),
+                                    [](const std::string& word) { return !word.ends_with(".npy"); });
+    if (!model->empty() || other == inputs.rend()) return;
+    model->add_result(*other)->run_callback();
+    inputs.erase(std::prev(other.base()));
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--input", read,
+                                                     "A .npy file for each of the model's inputs, in order")
+      ->type_name("X.npy");
+}
+
 }  // namespace
 
 void add_run_command(CLI::App& app) {
@@ -91,12 +107,8 @@ void add_run_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("run", "Run a schedule on this processor, in exactly its arena");
   add_schedule_options(command, options->schedule);
   add_system_option(command, options->system);
-  command.add_option("--input", options->inputs, "A .npy file for each of the model's inputs, in order")
-      ->type_name("X.npy");
-  command.add_option("--output-dir", options->folder, "Where to write 0.npy, 1.npy, ...")
-      ->type_name("DIR")
-      ->check([](const std::string& path) { return std::string(path.empty() ? "it names no folder" : ""); })
-      ->required();
+  add_input_option(command, options->inputs);
+  add_folder_option(command, options->folder, "Where to write 0.npy, 1.npy, ...");
   command.callback([options] { run_model(*options); });
 }
 
