@@ -32,3 +32,18 @@ function(sluice_library name)
     PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(sluice_${name} PUBLIC ${ARGN})
 endfunction()
+
+# sluice_embed_text(TARGET OUTPUT FILENAME|STEM GLOB...): a file for the target to include, with an
+# initializer {"name", "text"} for each file that matches.
+function(sluice_embed_text target output naming)
+  file(GLOB paths CONFIGURE_DEPENDS ${ARGN})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  set(entries "")
+  foreach(path IN LISTS paths)
+    cmake_path(GET path ${naming} name)
+    file(READ ${path} text)
+    string(APPEND entries "{\"${name}\", R\"source(${text})source\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "@entries@" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
