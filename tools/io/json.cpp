@@ -126,14 +126,7 @@ const std::string& JsonValue::text() const {
   return value_->get_ref<const std::string&>();
 }
 
-std::int64_t JsonValue::bytes() const {
-  if (!is_text()) return integer(0, unlimited);
-  try {
-    return parse_size(text());
-  } catch (const InputError& error) {
-    reject(error.what());
-  }
-}
+std::int64_t JsonValue::bytes() const { return is_text() ? parsed(parse_size) : integer(0, unlimited); }
 
 int JsonValue::one_of(std::initializer_list<std::string_view> names) const {
   const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };

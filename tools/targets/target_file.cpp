@@ -103,11 +103,6 @@ void read_capabilities(const JsonValue& value, Capabilities& capabilities) {
   }
 }
 
-Layout read_layout(const JsonValue& value) {
-  const std::string& name = value.text();
-  return at(value, [&] { return layout_named(name); });
-}
-
 std::vector<Kernel> read_kernels(const JsonValue& value) {
   std::vector<Kernel> kernels;
   for (const JsonValue& item : value.items()) {
@@ -161,11 +156,10 @@ std::shared_ptr<const CostModel> read_cost_model(const JsonValue& value, const C
   switch (model ? model->one_of({"generic", "ethos-u", "cpu", "block-tables"}) : otherwise) {
     case cpu:
       return read_cpu_model(value, core);
-    case ethos_u: {
+    case ethos_u:
       value.allow_keys({"model", "accelerator"});
-      const std::string& name = value["accelerator"].text();
-      return at(value["accelerator"], [&] { return std::make_shared<EthosUModel>(name); });
-    }
+      return value["accelerator"].parsed(
+          [](const std::string& name) { return std::make_shared<EthosUModel>(name); });
     case block_tables:
       value.allow_keys({"model"});
       return std::make_shared<BlockTableModel>();
@@ -222,8 +216,7 @@ Target read_target(const JsonValue& value) {
   if (!base) target.constant_region = static_cast<RegionId>(target.regions.size()) - 1;
 
   const auto region = [&](const JsonValue& name) {
-    const std::string& text = name.text();
-    return at(name, [&] { return target.region(text); });
+    return name.parsed([&](const std::string& text) { return target.region(text); });
   };
   if (const auto name = value.find("fast_region")) target.fast_region = region(*name);
   if (const auto name = value.find("constant_region")) target.constant_region = region(*name);
@@ -234,8 +227,9 @@ Target read_target(const JsonValue& value) {
     target.buffer_channels = channels->integer(1, 1024);
   if (const auto cycles = value.find("step_cycles")) target.step_cycles = cycles->integer(0, large);
   if (const auto separate = value.find("separate_ports")) target.separate_ports = separate->boolean();
-  if (const auto layout = value.find("activation_layout")) target.activation_layout = read_layout(*layout);
-  if (const auto layout = value.find("weight_layout")) target.weight_layout = read_layout(*layout);
+  if (const auto layout = value.find("activation_layout"))
+    target.activation_layout = layout->parsed(layout_named);
+  if (const auto layout = value.find("weight_layout")) target.weight_layout = layout->parsed(layout_named);
   if (const auto kernels = value.find("kernels")) target.kernels = read_kernels(*kernels);
   if (const auto capabilities = value.find("capabilities"))
     read_capabilities(*capabilities, target.capabilities);

@@ -34,13 +34,7 @@ Tensor read_tensor(const JsonValue& source) {
   if (const auto homes = source.find("homes")) {
     for (const JsonValue& home : homes->items()) tensor.homes.push_back(home.text());
   }
-  if (const auto name = source.find("layout")) {
-    try {
-      tensor.layout = layout_named(name->text());
-    } catch (const InputError& error) {
-      name->reject(error.what());
-    }
-  }
+  if (const auto name = source.find("layout")) tensor.layout = name->parsed(layout_named);
   return tensor;
 }
 

@@ -43,11 +43,7 @@ Target read_target(const JsonValue& root) {
   for (const JsonValue& region : root["regions"].items()) target.regions.push_back(read_region(region));
   if (target.regions.empty()) root["regions"].reject("there must be at least one");
   if (const auto name = root.find("cascade_region")) {
-    try {
-      target.fast_region = target.region(name->text());
-    } catch (const InputError& error) {
-      name->reject(error.what());
-    }
+    target.fast_region = name->parsed([&](const std::string& text) { return target.region(text); });
   }
   target.constant_region = target.fast_region == 0 && target.regions.size() > 1 ? 1 : 0;
   if (const auto value = root.find("step_cycles")) target.step_cycles = value->integer(0);

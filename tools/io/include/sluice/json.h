@@ -58,9 +58,6 @@ class JsonValue {
   bool is_array() const;
   bool is_object() const;
 
-  /// For those who include <nlohmann/json.hpp>.
-  const nlohmann::json& json() const { return *value_; }
-
   /// "net.json: parts[3].inputs[0]". It searches the document, so it is for errors only.
   std::string place() const;
 
