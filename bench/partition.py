@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,9 @@ def measure_network(label: str, model: str, system: object, strategy: str) -> No
 
 
 def main() -> None:
+    if not SHARED.is_dir():
+        print(f"skipped: {SHARED} is absent (set SLUICE_SHARED_DIR)", file=sys.stderr)
+        return
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "input.json"
         measure_tables(file)
