@@ -42,6 +42,10 @@ TEST_CASE("the optional columns mean what they do to MiniMalloc") {
         "id,offset,lower,upper,size\na,4,0,2,6\nb,0,1,3,4\n");
 }
 
+TEST_CASE("Excel's line that names the separator is passed over") {
+  CHECK(solved("sep=;\r\nid;lower;upper;size\r\na;0;2;4\r\n") == "id,lower,upper,size,offset\na,0,2,4,0\n");
+}
+
 TEST_CASE("ids and other columns stay text") {
   CHECK(solved("id,lower,upper,size,note\n\"a,\"\"b\"\"\",-1,2,6,=1+1\n") ==
         "id,lower,upper,size,note,offset\n\"a,\"\"b\"\"\",-1,2,6,'=1+1,0\n");

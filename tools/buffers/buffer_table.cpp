@@ -49,6 +49,7 @@ class Reader {
       : rest_(text), source_(source), separator_(separator_of(text)) {}
 
   BufferTable read() {
+    if (rest_.starts_with("sep=")) next_row();  // Excel's way to name the separator.
     if (!next_row()) throw InputError(source_, " is empty; it needs the header id,lower,upper,size");
     read_header();
     std::unordered_map<std::string, std::int64_t> lines;
