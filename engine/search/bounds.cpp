@@ -27,12 +27,13 @@ void Bounds::reset(const Cone& cone, const Cover& cover) {
   }
 }
 
-void Bounds::reset(const Cone& cone, const Cover& cover, int finished, const Rival& rival, Goal goal) {
+void Bounds::reset(const Cone& cone, const Cover& cover, int finished, const Rival& rival,
+                   const SearchOptions& options) {
   reset(cone, cover);
   const Sequence& sequence = cover.sequence();
   end_ = cone.levels[0].position;
   finished_ = finished;
-  memory_only_ = goal == Goal::least_memory;
+  memory_only_ = options.goal == Goal::least_memory;
   spills_ = sequence.problem.spills;
   active_ = stale_ = true;
   covered_.clear();
@@ -40,6 +41,12 @@ void Bounds::reset(const Cone& cone, const Cover& cover, int finished, const Riv
   for (const Point& point : rival.points) {
     covered_.push_back(
         {point.memory, point.cycles - (rival.least_before.back() - rival.least_before[end_ + 1])});
+  }
+  // A cover of more parts ends its last finished plan at one of these cuts.
+  least_so_far_ = unlimited;
+  for (int cut = finished; finished < end_ && cut >= std::max(finished + 1 - options.space.max_cascade, 0);
+       --cut) {
+    if (!prefix(cut).empty()) least_so_far_ = std::min(least_so_far_, prefix(cut).front().memory);
   }
   horizon_ = 0;
   for (int level = 0; level < levels_ && !spills_; ++level) {
@@ -165,7 +172,7 @@ void Bounds::climb(int level) {
   most.clear();
   const bool finished = position <= finished_;
   if (finished && prefix(position).empty()) return;
-  const Bytes from = std::max(cover_->floor(), finished ? prefix(position).front().memory : 0);
+  const Bytes from = std::max(cover_->floor(), finished ? prefix(position).front().memory : least_so_far_);
   allow(rows_[level].local, std::array{Point{}}, std::max(from, finished ? horizon_ : 0),
         cover_->budget() + 1);
   if (finished) allow(covered_, prefix(position), from, horizon_);

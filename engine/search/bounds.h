@@ -32,7 +32,8 @@ struct Rival {
 class Bounds {
  public:
   /// Reads the cover's cuts up to `finished`. Where tensors can spill, that must be the end.
-  void reset(const Cone& cone, const Cover& cover, int finished, const Rival& rival, Goal goal);
+  void reset(const Cone& cone, const Cover& cover, int finished, const Rival& rival,
+             const SearchOptions& options);
   /// Lets everything within the budget pass.
   void reset(const Cone& cone, const Cover& cover);
 
@@ -86,6 +87,7 @@ class Bounds {
   std::int64_t effort_ = 0;
   /// From here up, each part does its best alone. Whole covers, which are long lists, add little there.
   Bytes horizon_ = 0;
+  Bytes least_so_far_ = 0;  ///< No cover of an unfinished cut needs less.
   std::vector<Row> rows_;
   List covered_;  ///< The best known up to the end, below the horizon.
   /// The same for each set of tensors that can be left spilled. Each list starts as `covered_`.

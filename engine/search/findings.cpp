@@ -41,9 +41,9 @@ void Findings::file(int level, AwayBits away, bool spilled, const std::vector<Cl
   });
 }
 
-void Findings::tighten(Bounds& bounds) {
+void Findings::tighten(Bounds& bounds, bool everything) {
   for (Bucket& own : buckets_) {
-    if (std::exchange(own.changed, false)) bounds.add(own.level, own.group);
+    if (std::exchange(own.changed, false) || everything) bounds.add(own.level, own.group);
   }
   bounds.refresh();
 }

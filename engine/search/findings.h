@@ -11,8 +11,8 @@ class Findings {
 
   /// Takes in a Pareto list of plans that start at `level`, with those regions.
   void file(int level, AwayBits away, bool spilled, const std::vector<ClosedPlan>& plans);
-  /// Passes on what is new, and refreshes the bounds.
-  void tighten(Bounds& bounds);
+  /// Passes on what is new, or everything, and refreshes the bounds.
+  void tighten(Bounds& bounds, bool everything = false);
   /// Gives up the plans, with only the links and stripes that they need. Cascades must pass `bounds`, if any.
   EndPlans collect(const Bounds* bounds);
 

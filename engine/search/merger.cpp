@@ -19,8 +19,10 @@ EndPlans Merger::run(const Job& job) {
   const bool hurried = stopped();
   if (hurried) space.max_cascade = 1;
   cone_.build(job.sequence, job.end, space);
-  if (job.options.pruning.bounds && !hurried) {
-    bounds_.reset(cone_, job.cover, job.finished, job.rival, job.options.goal);
+  const bool bounded = job.options.pruning.bounds && !hurried;
+  finished_ = bounded ? job.finished.load() : job.end;
+  if (bounded) {
+    bounds_.reset(cone_, job.cover, finished_, job.rival, job.options);
   } else {
     bounds_.reset(cone_, job.cover);
   }
@@ -54,6 +56,26 @@ void Merger::search_striped(bool spilled) {
     Lane lane{.spilled = spilled};
     search_lanes(lane, bands, 0);
   }
+}
+
+/// Takes in the covers that other threads have completed since. Returns whether there were any.
+bool Merger::catch_up() {
+  if (finished_ == job_->end || finished_ == job_->finished) return false;
+  finished_ = job_->finished;
+  bounds_.reset(cone_, job_->cover, finished_, job_->rival, job_->options);
+  if (!least_anywhere_.empty()) bounds_.shorten(reach_.depth());
+  findings_.tighten(bounds_, true);
+  return true;
+}
+
+/// Tightens the bounds, unless that would cost more than the search since the last time.
+bool Merger::tighten() {
+  if (!catch_up()) {
+    if (open_plans - open_at_refresh_ < bounds_.effort() / stairs_per_plan) return false;
+    findings_.tighten(bounds_);
+  }
+  open_at_refresh_ = open_plans;
+  return true;
 }
 
 bool Merger::stopped() const {
@@ -165,11 +187,7 @@ bool Merger::look_ahead(const Lane& lane) {
     if (sum.memory > sum.most_to_grow) break;
   }
   if (least_.empty()) return false;
-  // Tighter bounds must not cost more than the search that they save.
-  if (open_plans - open_at_refresh_ >= bounds_.effort() / stairs_per_plan) {
-    findings_.tighten(bounds_);
-    open_at_refresh_ = open_plans;
-  }
+  tighten();
   allowance_.build(bounds_, lane.spilled, least_);
   return allowance_.depth() > 0;
 }
@@ -181,7 +199,10 @@ void Merger::search(const Lane& lane) {
   growth_.start(context);
   for (int level = 0; !growth_.groups().empty(); growth_.grow()) {
     for (const OpenGroup& group : growth_.groups()) close(lane, level, group);
-    if (++level == allowance_.depth() || stopped()) break;
+    if (++level < allowance_.depth() && tighten()) {
+      allowance_.build(bounds_, lane.spilled, std::span(least_).first(allowance_.depth()));
+    }
+    if (level >= allowance_.depth() || stopped()) break;
   }
 }
 
@@ -223,7 +244,7 @@ void Merger::close(const Lane& lane, int level, const OpenGroup& group) {
 EndPlans Merger::collect() {
   // For least memory, the bounds let through only what beats the plans found, so not those plans themselves.
   const bool filters = job_->options.goal != Goal::least_memory;
-  if (filters) findings_.tighten(bounds_);
+  if (filters && !catch_up()) findings_.tighten(bounds_);
   EndPlans kept = findings_.collect(filters ? &bounds_ : nullptr);
   for (const ClosedGroup& group : kept.groups) closed_plans += std::ssize(group.plans);
   return kept;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "engine/search/findings.h"
@@ -16,7 +17,7 @@ class Merger {
     const SearchOptions& options;
     const Cover& cover;
     const Rival& rival;
-    int finished = 0;  ///< The last cut of the cover that may be read.
+    const std::atomic<int>& finished;  ///< The last cut of the cover that may be read. It rises meanwhile.
     int end = 0;
     StageCache& cache;
     /// Polled often, with the bytes that the job holds. Once it is true, only plans that run whole are made.
@@ -30,6 +31,8 @@ class Merger {
   std::int64_t closed_plans = 0;
 
  private:
+  bool catch_up();
+  bool tighten();
   void add_view();
   void find_reach(bool spilled);
   void search_striped(bool spilled);
@@ -45,6 +48,7 @@ class Merger {
   const Job* job_ = nullptr;
   Cone cone_;
   Bounds bounds_;
+  int finished_ = 0;  ///< As the bounds know it.
   std::int64_t open_at_refresh_ = 0;
   Allowance reach_;  ///< For all lanes.
   std::vector<Allowance::Least> least_anywhere_;

@@ -30,7 +30,7 @@ struct SearchSpace {
 /// Rules that save time and lose no point. Tests turn them off.
 struct Pruning {
   bool floor = true;   ///< All memory below the least possible peak is equally good.
-  bool bounds = true;  ///< A plan must be able to beat what cheaper passes have found.
+  bool bounds = true;  ///< A plan must be able to match the covers that are already known.
   bool cuts = true;    ///< A plan stops growing where no loop reaches any further.
 };
 
