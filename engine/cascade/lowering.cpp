@@ -117,7 +117,9 @@ class Lowering::PlanLowering {
     } else {
       allowed = allowed && owner_.rules_.overwrite(last_, input);
     }
-    require(allowed, last_, "its output cannot take the place of tensor ", input);
+    require(input >= 0 && input < std::ssize(graph_.tensors), last_, "there is no tensor ", input,
+            " to reuse");
+    require(allowed, last_, "its output cannot take the place of '", graph_.tensors[input].name, "'");
     result_.shared = std::min(whole_bytes(graph_.tensors[input], target_),
                               whole_bytes(graph_.tensors[last.outputs[0]], target_));
   }
@@ -330,8 +332,9 @@ Lowering::Lowering(const Schedule& schedule, BufferIndex index)
   starts_.push_back(timeline_.size());
   plan_at.push_back(plan_at.empty() ? 0 : plan_at.back());
   for (const TensorId id : schedule.spilled) {
-    if (id < 0 || id >= std::ssize(spilled_) || !homes(graph.tensors[id], target).spill) {
-      throw ScheduleError("tensor ", id, " has no region to spill to");
+    if (id < 0 || id >= std::ssize(spilled_)) throw ScheduleError("there is no tensor ", id, " to spill");
+    if (!homes(graph.tensors[id], target).spill) {
+      throw ScheduleError("'", graph.tensors[id].name, "' has no region to spill to");
     }
     spilled_[id] = true;
   }

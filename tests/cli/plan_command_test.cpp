@@ -118,14 +118,20 @@ TEST_CASE_FIXTURE(Workspace, "bad input and bad usage are status 2, and name the
 
 TEST_CASE_FIXTURE(Workspace, "a schedule that cannot be written is status 1") {
   check_refusal(run("plan", {"-o", model + "/below_a_file.json"}), 1, "cannot write");
+  check_refusal(run("plan", {"-o", folder / "typo/s.json"}), 1, "no folder");
+  write_file(schedule, "old");
+  check_refusal(run("plan", {"-o", schedule, "--report", folder / "."}), 1, "cannot write");
+  CHECK(read_file(schedule) == "old");
 }
 
-TEST_CASE_FIXTURE(Workspace, "an output never replaces the model") {
+TEST_CASE_FIXTURE(Workspace, "an output never replaces an input or another output") {
   const std::string before = read_file(model);
   check_refusal(run("plan", {"-o", model}), 2, "would replace the model");
   json_of("plan", {"-o", schedule});
   check_refusal(run("verify", {schedule, "-o", model}), 2, "would replace the model");
   CHECK(read_file(model) == before);
+  check_refusal(run("plan", {"--config", schedule, "-o", schedule}), 2, "would replace the target");
+  check_refusal(run("plan", {"-o", schedule, "--report", schedule}), 2, "two outputs");
 }
 
 TEST_CASE_FIXTURE(Workspace, "verify needs only the file that plan wrote") {
@@ -135,7 +141,8 @@ TEST_CASE_FIXTURE(Workspace, "verify needs only the file that plan wrote") {
   const nlohmann::json verified = json_of("verify", {schedule});
   for (const char* key : {"memory", "cycles", "arena"}) CHECK(verified[key] == chosen[key]);
   check_refusal(run("verify", {schedule, "--target", "ethos-u55-128"}), 4, "another target");
-  check_refusal(run("verify", {schedule, "--external-outputs"}), 4, "another model");
+  check_refusal(run("verify", {schedule, "--external-outputs"}), 4, "without --external-outputs");
+  check_refusal(run("verify", {schedule, "--shape", "image=1x16x16x3"}), 4, "--shape differs");
 }
 
 TEST_CASE_FIXTURE(Workspace, "a schedule that was edited and does not hold is status 4") {

@@ -30,6 +30,10 @@ def transcript(text):
     return re.findall(r"^\$ sluice((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
 
 
+def bare(code):
+    return re.sub(r"//.*|/\*.*?\*/|\s", "", code)
+
+
 def agrees(shown, printed):
     pattern = ".*".join(re.escape(piece.strip()) for piece in shown.split("..."))
     return re.fullmatch(pattern or ".*", printed.strip(), re.DOTALL)
@@ -56,11 +60,11 @@ def test_commands_print_what_the_page_shows(page, command, tmp_path):
 @each_page
 def test_code_is_quoted_from_a_file_that_is_built(page):
     files = [file for folder in ("examples", "tests") for file in (ROOT / folder).rglob("*.c*")]
-    built = "".join("".join(file.read_text().split()) for file in files if file.suffix in (".c", ".cpp"))
+    built = "".join(bare(file.read_text()) for file in files if file.suffix in (".c", ".cpp"))
     for language, _, text in blocks(page):
         if language == "cpp":
             for piece in text.split("\n\n"):
-                assert "".join(piece.split()) in built, piece
+                assert bare(piece) in built, piece
 
 
 @each_page

@@ -41,11 +41,12 @@ void add_threads_option(CLI::App& command, Threads& threads) {
 }
 
 void add_space_options(CLI::App& command, SearchSpace& space) {
-  command.add_option("--axes", space.max_axes, "Axes that a cascade may stripe (default: all)")
-      ->transform(
-          CLI::CheckedTransformer(std::map<std::string, int>{{"1", 1}, {"2", 2}, {"all", max_striped_axes}},
-                                  CLI::ignore_case)
-              .description(""))
+  const auto read_axes = [&space](const std::string& text) {
+    space.max_axes = text == "all" ? max_striped_axes : std::stoi(text);
+  };
+  command
+      .add_option_function<std::string>("--axes", read_axes, "Axes that a cascade may stripe (default: all)")
+      ->transform(CLI::IsMember({"1", "2", "3", "all"}, CLI::ignore_case).description(""))
       ->type_name("1|2|all");
   command
       .add_option("--max-cascade", space.max_cascade,

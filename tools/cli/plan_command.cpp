@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "sluice/explain.h"
 #include "sluice/files.h"
@@ -122,29 +123,44 @@ void print_text(const PlanArguments& arguments, const Problem& problem, const Fr
   }
 }
 
-void run_plan(const PlanArguments& arguments) {
+void check_outputs(const PlanArguments& arguments) {
+  std::set<std::filesystem::path> named;
   for (const std::string& file : {arguments.output, arguments.report, arguments.trace}) {
+    if (file.empty()) continue;
     check_output(arguments.problem, file);
+    if (!named.insert(std::filesystem::absolute(file).lexically_normal()).second) {
+      throw InputError(file, " is named for two outputs");
+    }
   }
+}
+
+void run_plan(const PlanArguments& arguments) {
+  check_outputs(arguments);
   Problem problem = load_problem(arguments.problem);
   PlanOptions options = arguments.search;
   if (options.goal == Goal::frontier) options.budget.reset();  // What more memory would buy is worth seeing.
   tbb::concurrent_vector<TracedTask> tasks;
   if (!arguments.trace.empty()) options.trace = [&](const TracedTask& task) { tasks.push_back(task); };
   const Frontier frontier = search(problem, options);
-  if (!arguments.trace.empty())
-    write_file(arguments.trace, chrome_trace(std::vector(tasks.begin(), tasks.end())));
   const Fit fit = choose(problem, frontier, arguments.search);
   note_host_parts(problem);
+  if (options.goal == Goal::least_memory) {
+    problem.notes.emplace_back("the memory is the least, but a full search may find fewer cycles for it");
+  }
 
+  std::vector<OutputFile> files;
   if (fit && !arguments.output.empty()) {
     check_before_saving(fit.schedule);
-    write_file(arguments.output, to_json(fit.schedule, arguments.problem.settings));
+    files.push_back({arguments.output, to_json(fit.schedule, arguments.problem.settings)});
   }
   if (!arguments.report.empty()) {
-    write_file(arguments.report, report_page(frontier, {arguments.search.budget, problem.notes, options.space,
-                                                        options.threads}));
+    files.push_back({arguments.report, report_page(frontier, {arguments.search.budget, problem.notes,
+                                                              options.space, options.threads})});
   }
+  if (!arguments.trace.empty()) {
+    files.push_back({arguments.trace, chrome_trace(std::vector(tasks.begin(), tasks.end()))});
+  }
+  write_files(files);
   (arguments.json ? print_json : print_text)(arguments, problem, frontier, fit);
   require_fit(fit, frontier, arguments.search);
 }

@@ -52,11 +52,24 @@ class HelpSection {
   std::string outer_;
 };
 
-/// A flag that changes the graph which a schedule was made for is caught by the fingerprint.
+/// Addresses hold only for the graph that they were given for.
+void check_settings(const ModelSettings& given, const ModelSettings& recorded) {
+  if (given.external_inputs > recorded.external_inputs)
+    throw ScheduleError("it was made without --external-inputs");
+  if (given.external_outputs > recorded.external_outputs)
+    throw ScheduleError("it was made without --external-outputs");
+  for (const std::string& name : given.keep) {
+    if (std::ranges::count(recorded.keep, name) == 0)
+      throw ScheduleError("it was made without --keep ", name);
+  }
+}
+
 ModelSettings merged(ModelSettings given, const ModelSettings& recorded) {
   given.external_inputs |= recorded.external_inputs;
   given.external_outputs |= recorded.external_outputs;
-  if (given.keep.empty()) given.keep = recorded.keep;
+  for (const std::string& name : recorded.keep) {
+    if (std::ranges::count(given.keep, name) == 0) given.keep.push_back(name);
+  }
   given.shapes.insert(recorded.shapes.begin(), recorded.shapes.end());
   return given;
 }
@@ -146,6 +159,7 @@ Problem load_problem(const ProblemOptions& options, const std::string& schedule_
   std::optional<Target> recorded;
   if (!schedule_file.empty()) {
     const ScheduleFile& file = problem.schedule_file.emplace(read_text_file(schedule_file), schedule_file);
+    if (!file.choices_only()) check_settings(options.settings, file.settings());
     problem.settings = merged(options.settings, file.settings());
     recorded = file.target();
   }
@@ -180,10 +194,18 @@ Problem load_problem(const ProblemOptions& options, const std::string& schedule_
 }
 
 void check_output(const ProblemOptions& options, const std::string& output) {
-  for (const auto& [input, noun] : {std::pair(options.model, "model"), {options.target.name, "target"}}) {
-    if (std::error_code absent; std::filesystem::equivalent(input, output, absent)) {
-      throw InputError("writing ", output, " would replace the ", noun);
-    }
+  namespace fs = std::filesystem;
+  if (output == "-") throw InputError("to write to the standard output, name /dev/stdout, not -");
+  std::error_code absent;
+  if (fs::equivalent(options.model, output, absent))
+    throw InputError("writing ", output, " would replace the model");
+  const auto replaced = [&](const std::string& input) { return fs::equivalent(input, output, absent); };
+  if (replaced(options.target.name) || std::ranges::any_of(options.target.config, replaced)) {
+    throw InputError("writing ", output, " would replace the target");
+  }
+  if (const fs::path folder = fs::path(output).parent_path();
+      !folder.empty() && !fs::is_directory(folder, absent)) {
+    throw OutputError("cannot write ", output, ": there is no folder ", folder.string());
   }
 }
 

@@ -224,10 +224,12 @@ std::string summarize_shortfall(const Schedule& least, Bytes budget, const Searc
                        describe_bytes(region.size), describe_bytes(least.arenas[id]));
   }
   const Region& fast = target.regions[target.fast_region];
-  std::string text = fmt::format("it does not fit in {}{}. The least budget that works is {} B ({}).\n",
+  const Bytes needed = least.arena();
+  std::string text = fmt::format("it does not fit in {}{}. The least budget that works is {} B",
                                  describe_bytes(std::min(budget, fast.size)),
-                                 fast.size < budget ? ", the size of " + fast.name : "", least.arena(),
-                                 format_size(least.arena()));
+                                 fast.size < budget ? ", the size of " + fast.name : "", needed);
+  if (needed >= 1024) text += fmt::format(" ({})", format_size(needed));
+  text += fast.size < needed ? fmt::format(", and {} must be that large.\n", fast.name) : ".\n";
   text += summarize_peak(least, space);
   text.pop_back();
   return text;

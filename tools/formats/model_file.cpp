@@ -32,6 +32,11 @@ void mark_tensors(Graph& graph, const ReadOptions& options) {
       tensor->kept = tensor->role == Role::activation;
       continue;
     }
+    if (const auto part = std::ranges::find(graph.parts, name, &Part::name); part != graph.parts.end()) {
+      for (const TensorId id : part->outputs)
+        graph.tensors[id].kept = graph.tensors[id].role == Role::activation;
+      continue;
+    }
     std::vector<std::string> near;
     for (const Tensor& other : graph.tensors) {
       if (other.role == Role::activation && other.name.find(name) != std::string::npos) {

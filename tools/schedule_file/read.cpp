@@ -132,7 +132,8 @@ void check_model(const JsonValue& root, const Graph& graph) {
   if (!recorded || recorded->text() == fingerprint(graph)) return;
   const std::optional<JsonValue> name = model->find("name");
   throw ScheduleError(root.place(), " was made for another model, '", name ? name->text() : "", "' (",
-                      recorded->text(), "), not for '", graph.name, "' (", fingerprint(graph), ")");
+                      recorded->text(), "), not for '", graph.name, "' (", fingerprint(graph), ")",
+                      name && name->text() == graph.name ? ": the file or its --shape differs" : "");
 }
 
 /// Replaces the figures that were worked out by those that the file claims.
