@@ -66,7 +66,7 @@ TEST_CASE("layouts.md") {
 
 TEST_CASE("partitioning.md") {
   const sluice::Graph graph = one_convolution({1, 16, 16, 3});
-  const auto compile_and_time = [](const std::string& name, const sluice::Graph&) {
+  static const auto compile_and_time = [](const std::string& name, const sluice::Graph&) {
     return std::optional<sluice::Cycles>(name == "npu" ? 100 : 100'000);
   };
   const auto report = [](const std::string& why) { FAIL(why); };
