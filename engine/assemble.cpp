@@ -29,8 +29,7 @@ std::vector<std::vector<Tie>> ties_of(const Schedule& schedule) {
     ties[wholes[to]].push_back({wholes[from], -offset});
   };
   const auto end_to_end = [&](const std::vector<TensorId>& ids) {
-    for (int i = 1; i < ids.size(); ++i)
-      tie(ids[i - 1], ids[i], detail::plain_bytes(graph.tensors[ids[i - 1]]));
+    for (int i = 1; i < ids.size(); ++i) tie(ids[i - 1], ids[i], plain_bytes(graph.tensors[ids[i - 1]]));
   };
   for (const Plan& plan : schedule.plans) {
     const Part& last = graph.parts[plan.stages.back().part];

@@ -29,6 +29,8 @@ int element_bytes(DataType type) { return types[static_cast<int>(type)].bytes; }
 
 std::string_view to_string(DataType type) { return types[static_cast<int>(type)].name; }
 
+Bytes plain_bytes(const Tensor& tensor) { return volume(tensor.shape) * element_bytes(tensor.type); }
+
 Shape source_shape(const Tensor& tensor) {
   return tensor.source_axes.empty() ? tensor.shape : permuted(tensor.shape, tensor.source_axes);
 }

@@ -45,8 +45,7 @@ PartModel::PartModel(const Graph& graph, PartId id, const Target& target)
   inputs.reserve(part.inputs.size());
   for (int i = 0; i < part.inputs.size(); ++i) inputs.push_back(describe_input(*this, i));
   for (const TensorId id : part.outputs) {
-    output_bytes.push_back(
-        static_cast<double>(volume(graph.tensors[id].shape) * element_bytes(graph.tensors[id].type)));
+    output_bytes.push_back(static_cast<double>(plain_bytes(graph.tensors[id])));
   }
 }
 

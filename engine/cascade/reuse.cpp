@@ -20,8 +20,6 @@ Bytes bytes_per_row(const Tensor& tensor, const Target& target) {
 
 }  // namespace
 
-Bytes plain_bytes(const Tensor& tensor) { return volume(tensor.shape) * element_bytes(tensor.type); }
-
 int row_axis(const Shape& shape) {
   const auto found = std::find_if(shape.begin(), shape.end(), [](std::int64_t extent) { return extent > 1; });
   return found == shape.end() ? -1 : static_cast<int>(found - shape.begin());

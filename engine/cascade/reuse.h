@@ -77,7 +77,4 @@ class ReuseRules {
   std::vector<bool> packed_;   ///< May have the other inputs of a concat beside it.
 };
 
-/// Element count times element size.
-Bytes plain_bytes(const Tensor& tensor);
-
 }  // namespace sluice::detail

@@ -25,8 +25,6 @@ struct Printed {
   }
 };
 
-Bytes plain_bytes(const Tensor& tensor) { return volume(tensor.shape) * element_bytes(tensor.type); }
-
 }  // namespace
 
 class Replay::Machine {

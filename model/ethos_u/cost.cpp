@@ -285,19 +285,19 @@ class ArrayCost : public NativeCost {
   }
 
   void compress(const Graph& graph, const Part& part) {
-    const auto plain_bytes = [](const Tensor& tensor) {
-      return std::max(static_cast<double>(volume(tensor.shape)), 1.0) * element_bytes(tensor.type);
+    const auto some_bytes = [](const Tensor& tensor) {
+      return static_cast<double>(std::max<Bytes>(plain_bytes(tensor), 1));
     };
     const Tensor& weights = graph.tensors[part.inputs[1]];
     const double padded = traversal_.steps * traversal_.weights * round_up(channels_, micro_.depth);
     double stored = std::max(encoded_bytes(weights, padded), 1.0);
     const double biases = bias_bytes * static_cast<double>(channels_);
     if (part.inputs.size() > 2) {
-      bias_compression_ = biases / plain_bytes(graph.tensors[part.inputs[2]]);
+      bias_compression_ = biases / some_bytes(graph.tensors[part.inputs[2]]);
     } else {
       stored += biases;  // The scales are needed all the same.
     }
-    weight_compression_ = stored / plain_bytes(weights);
+    weight_compression_ = stored / some_bytes(weights);
   }
 
   /// No stripe shares weights more widely than the whole output, or fills its micro-blocks and bricks better.

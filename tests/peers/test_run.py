@@ -258,6 +258,10 @@ def test_inputs_come_before_or_after_the_model(sluice, tmp_path):
     assert (tmp_path / "before/0.npy").read_bytes() == (tmp_path / "after/0.npy").read_bytes()
     sluice("run", "--input", x, "--output-dir", tmp_path, status=2)
 
+    kept = x.read_bytes()
+    sluice("run", model, "--input", x.rename(tmp_path / "0.npy"), "--output-dir", tmp_path, status=2)
+    assert (tmp_path / "0.npy").read_bytes() == kept
+
 
 def test_refusals_write_nothing(sluice, tmp_path):
     model, other, schedule = tmp_path / "a.tflite", tmp_path / "b.tflite", tmp_path / "schedule.json"

@@ -22,9 +22,7 @@ struct PartitionArguments {
 
 void partition_model(const PartitionArguments& arguments) {
   check_output(arguments.problem, arguments.output);
-  if (std::error_code ignored; std::filesystem::equivalent(arguments.system, arguments.output, ignored)) {
-    throw InputError(arguments.output, " is the system file, so it cannot also be the output");
-  }
+  protect_input(arguments.system, "the system file", arguments.output);
   const Problem problem = load_problem(arguments.problem);
   require_one_shape(problem, "a partitioning");
   System system = find_system(arguments.system, *problem.target);

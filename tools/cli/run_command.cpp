@@ -30,7 +30,7 @@ Array read_array(const std::string& path) {
 }
 
 /// `how` ends the sentence "Ran in ...".
-void run_and_save(auto executor, const Graph& graph, std::span<const Array> inputs, const std::string& folder,
+void run_and_save(auto executor, const Graph& graph, std::span<const Array> inputs, const RunOptions& options,
                   const std::string& how) {
   std::vector<Array> results = executor.run(inputs);
 
@@ -43,7 +43,9 @@ void run_and_save(auto executor, const Graph& graph, std::span<const Array> inpu
   }
   std::vector<OutputFile> files;
   for (const Array& result : results) {
-    files.push_back({std::filesystem::path(folder) / fmt::format("{}.npy", files.size()), to_npy(result)});
+    files.push_back(
+        {std::filesystem::path(options.folder) / fmt::format("{}.npy", files.size()), to_npy(result)});
+    for (const std::string& input : options.inputs) protect_input(input, "an input", files.back().path);
   }
   write_files(files);
 
@@ -74,13 +76,13 @@ void run_model(RunOptions options) {
   for (const Array& input : inputs) options.schedule.problem.fed.push_back(input.shape);
   if (!options.system.empty()) {
     const Partitioning whole = obtain_partitioning(options.schedule, options.system);
-    return run_and_save(PartitionedExecutor(whole), *whole.graph, inputs, options.folder,
+    return run_and_save(PartitionedExecutor(whole), *whole.graph, inputs, options,
                         counted(std::ssize(whole.partitions), "partition"));
   }
   const Problem problem = load_problem(options.schedule.problem, options.schedule.file);
   Schedule schedule = obtain_schedule(options.schedule, problem);
   if (problem.ranged) schedule = at_inputs(problem, schedule, inputs);
-  run_and_save(Executor(schedule), *schedule.graph, inputs, options.folder,
+  run_and_save(Executor(schedule), *schedule.graph, inputs, options,
                fmt::format("an arena of {} B", format_count(schedule.arena())));
 }
 

@@ -7,6 +7,7 @@ add_custom_command(
   DEPENDS tflite/tflite.fbs)
 
 sluice_library(formats sluice::io flatbuffers::flatbuffers)
+target_link_libraries(sluice_formats PRIVATE sluice::targets)
 # With this, FlatBuffers' headers are enough. Debian's static library cannot go into a shared one.
 target_compile_definitions(sluice_formats PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_sources(sluice_formats PRIVATE ${generated}/tflite_generated.h)

@@ -128,4 +128,11 @@ void write_files(std::span<const OutputFile> files) {
   for (PendingFile& file : pending) file.commit();
 }
 
+void protect_input(const std::filesystem::path& input, std::string_view what,
+                   const std::filesystem::path& output) {
+  if (std::error_code absent; std::filesystem::equivalent(input, output, absent)) {
+    throw InputError("writing ", output.string(), " would replace ", what);
+  }
+}
+
 }  // namespace sluice

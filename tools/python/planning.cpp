@@ -133,9 +133,7 @@ void write_rows(const nb::typed<nb::iterable, SweepRow>& rows, const std::filesy
     for (const nb::handle row : rows) {
       if (!nb::isinstance<SweepRow>(row)) throw nb::type_error("each row must be a SweepRow");
       const auto& cells = nb::cast<const SweepRow&>(row);
-      if (std::error_code absent; std::filesystem::equivalent(cells.model, path, absent)) {
-        throw InputError("writing ", path.string(), " would replace the model");
-      }
+      protect_input(cells.model, "the model", path);
       append(format_row(cells, format));
     }
   });

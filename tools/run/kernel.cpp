@@ -178,6 +178,4 @@ sl_box box_of(const Box& box, int rank) {
   return result;
 }
 
-Bytes plain_bytes(const Tensor& tensor) { return volume(tensor.shape) * element_bytes(tensor.type); }
-
 }  // namespace sluice::kernels

@@ -68,7 +68,4 @@ sl_layout sums_layout(const Graph& graph, const Part& part, const Shape& buffer)
 /// The first axes of a box, or a scalar's one position.
 sl_box box_of(const Box& box, int rank);
 
-/// The bytes that a tensor's elements take, with no rounding.
-Bytes plain_bytes(const Tensor& tensor);
-
 }  // namespace sluice::kernels

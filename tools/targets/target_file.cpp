@@ -49,18 +49,6 @@ Target read_built_in(const JsonValue& name) {
   return *target;
 }
 
-void read_region(const JsonValue& value, Region& region) {
-  value.allow_keys({"name", "size", "bandwidth", "read_bandwidth", "write_bandwidth", "read_latency",
-                    "write_latency", "burst_length"});
-  if (const auto size = value.find("size")) region.size = size->bytes();
-  if (const auto both = value.find("bandwidth")) region.read_bandwidth = region.write_bandwidth = rate(*both);
-  if (const auto read = value.find("read_bandwidth")) region.read_bandwidth = rate(*read);
-  if (const auto write = value.find("write_bandwidth")) region.write_bandwidth = rate(*write);
-  if (const auto read = value.find("read_latency")) region.read_latency = read->integer(0, large);
-  if (const auto write = value.find("write_latency")) region.write_latency = write->integer(0, large);
-  if (const auto burst = value.find("burst_length")) region.burst = burst->integer(1, large);
-}
-
 /// A misspelt name would add a region that nothing uses, and leave the one that was meant as it is.
 void check_new_name(const JsonValue& value, const Target& target) {
   const std::string name = boost::trim_copy(value.text());
@@ -90,17 +78,6 @@ void read_regions(const JsonValue& value, Target& target) {
     read_region(item, target.regions.emplace_back(Region{.name = name, .write_bandwidth = rate(*bandwidth)}));
   }
   if (target.regions.empty()) value.reject("a target needs a region");
-}
-
-void read_capabilities(const JsonValue& value, Capabilities& capabilities) {
-  std::string valid;
-  for (const auto& [key, member] : capability_keys) valid.append(valid.empty() ? "" : ", ").append(key);
-  for (const auto& member : value.members()) {
-    const auto* known = std::find_if(std::begin(capability_keys), std::end(capability_keys),
-                                     [&](const auto& entry) { return entry.first == member.first; });
-    if (known == std::end(capability_keys)) member.second.reject("unknown key; the valid ones are ", valid);
-    capabilities.*known->second = member.second.boolean();
-  }
 }
 
 std::vector<Kernel> read_kernels(const JsonValue& value) {
@@ -201,6 +178,29 @@ Json region_json(const Region& region) {
 }
 
 }  // namespace
+
+void read_region(const JsonValue& value, Region& region) {
+  value.allow_keys({"name", "size", "bandwidth", "read_bandwidth", "write_bandwidth", "read_latency",
+                    "write_latency", "burst_length"});
+  if (const auto size = value.find("size")) region.size = size->bytes();
+  if (const auto both = value.find("bandwidth")) region.read_bandwidth = region.write_bandwidth = rate(*both);
+  if (const auto read = value.find("read_bandwidth")) region.read_bandwidth = rate(*read);
+  if (const auto write = value.find("write_bandwidth")) region.write_bandwidth = rate(*write);
+  if (const auto read = value.find("read_latency")) region.read_latency = read->integer(0, large);
+  if (const auto write = value.find("write_latency")) region.write_latency = write->integer(0, large);
+  if (const auto burst = value.find("burst_length")) region.burst = burst->integer(1, large);
+}
+
+void read_capabilities(const JsonValue& value, Capabilities& capabilities) {
+  std::string valid;
+  for (const auto& [key, member] : capability_keys) valid.append(valid.empty() ? "" : ", ").append(key);
+  for (const auto& member : value.members()) {
+    const auto* known = std::find_if(std::begin(capability_keys), std::end(capability_keys),
+                                     [&](const auto& entry) { return entry.first == member.first; });
+    if (known == std::end(capability_keys)) member.second.reject("unknown key; the valid ones are ", valid);
+    capabilities.*known->second = member.second.boolean();
+  }
+}
 
 Target read_target(const JsonValue& value) {
   if (value.is_text()) return read_built_in(value);

@@ -76,6 +76,9 @@ struct Tensor {
   PerAxis<int> source_axes;
 };
 
+/// The bytes of its elements, with no rounding or compression.
+Bytes plain_bytes(const Tensor& tensor);
+
 /// The tensor's shape in the source model.
 Shape source_shape(const Tensor& tensor);
 

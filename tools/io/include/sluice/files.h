@@ -34,6 +34,10 @@ struct OutputFile {
 /// are followed, and devices and pipes are written as they are. Throws OutputError.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
+/// Throws InputError if writing `output` would replace `input`, which is `what` in the message.
+void protect_input(const std::filesystem::path& input, std::string_view what,
+                   const std::filesystem::path& output);
+
 using Append = std::function<void(std::string_view)>;
 
 /// The same for contents that `produce` appends piece by piece, and that are never held whole.

@@ -40,6 +40,10 @@ std::vector<BuiltInTarget> built_in_targets();
 /// Reads the contents of a target file, or the name of a built-in target.
 Target read_target(const JsonValue& value);
 
+/// Two pieces of a target file, which part graphs have too. Each changes only what the value names.
+void read_region(const JsonValue& value, Region& region);
+void read_capabilities(const JsonValue& value, Capabilities& capabilities);
+
 /// A target file that stands alone: `read_target` makes the same target of it on any machine. Throws Error
 /// if the cost model is the host's own.
 std::string target_json(const Target& target);
