@@ -19,7 +19,10 @@ TEST_CASE("allocate writes offsets, or leaves the old file and says what would f
   const Outcome least = run_sluice({"allocate", input, "-o", output});
   CHECK(least.status == 0);
   CHECK(contains(least.out, "1,000 B, proven least"));
-  CHECK(read_file(output) == "id,lower,upper,size,offset\na,0,2,600,0\nb,1,3,400,600\nc,2,4,600,0\n");
+  // The two least arenas are mirror images.
+  const std::string table = read_file(output);
+  CHECK((table == "id,lower,upper,size,offset\na,0,2,600,0\nb,1,3,400,600\nc,2,4,600,0\n" ||
+         table == "id,lower,upper,size,offset\na,0,2,600,400\nb,1,3,400,0\nc,2,4,600,400\n"));
 }
 
 TEST_CASE("allocate calls a malformed table bad input") {
