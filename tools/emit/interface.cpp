@@ -91,7 +91,7 @@ std::string Interface::describe(std::string_view role, int index, TensorId id) c
   const auto define = [&](std::string_view name, const auto& value) {
     text += fmt::format("#define {}_{} {}\n", macro, name, value);
   };
-  define("BYTES", kernels::plain_bytes(tensor));
+  define("BYTES", plain_bytes(tensor));
   if (!tensor.shape.empty()) define("SHAPE", fmt::format("{{{}}}", fmt::join(tensor.shape, ", ")));
   if (tensor.quantization.scales.size() == 1 && std::isfinite(tensor.quantization.scales[0])) {
     define("SCALE", float_literal(tensor.quantization.scales[0]));

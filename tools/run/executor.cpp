@@ -11,7 +11,7 @@
 namespace sluice {
 namespace {
 
-using kernels::plain_bytes;
+using plain_bytes;
 
 constexpr Bytes max_arena = Bytes{16} << 30;
 
