@@ -107,7 +107,9 @@ TEST_CASE("Vela's own systems have Vela's figures") {
   const auto path = testing::shared_file("peers/vela-systems.json");
   if (!path) return;
   const auto systems = nlohmann::json::parse(std::ifstream(*path))["system_configs"];
-  for (const auto& [name, system] : systems.items()) {
+  for (const auto& item : systems.items()) {
+    const std::string& name = item.key();
+    const auto& system = item.value();
     if (contains(name, "U85")) continue;
     CAPTURE(name);
     const Target target = find_target(

@@ -11,8 +11,6 @@
 namespace sluice {
 namespace {
 
-using plain_bytes;
-
 constexpr Bytes max_arena = Bytes{16} << 30;
 
 /// A pattern that shows in the results if a step reads what nothing has written.
