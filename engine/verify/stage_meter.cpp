@@ -68,7 +68,10 @@ void StageMeter::add_copy_in(int input, const Operand& from) {
   add_copy(work_.inputs[input], from.region, input_bytes(input, from.box));
 }
 
-void StageMeter::add_copy_out(const Operand& to) { add_copy(work_.output, to.region, plain_bytes(to)); }
+void StageMeter::add_copy_out(const Operand& to) {
+  // All outputs count at the home of the first.
+  add_copy(work_.output, to.tensor == part_.outputs[0] ? to.region : work_.output.home, plain_bytes(to));
+}
 
 Cycles StageMeter::cycles() const {
   if (work_.steps == 0) return 0;

@@ -250,6 +250,15 @@ TEST_CASE("graphs with loose ends have valid schedules") {
   }
 }
 
+TEST_CASE("the outputs of one part may have different homes") {
+  for (const int external : {0, 1}) {
+    Builder net;
+    const std::vector<TensorId> halves = net.split(net.input("x", {1, 8, 8, 4}), 3, {1, 3});
+    net.tensor(halves[external]).external = true;
+    all_verified(net.finish(halves), small_processor());
+  }
+}
+
 TEST_CASE("empty tensors and scalars") {
   Builder net;
   SUBCASE("a concat of nothing and something") {
