@@ -57,10 +57,12 @@ def seconds(repeats: int, *command: object) -> float:
     return min(times)
 
 
-def peak_mib(*command: object) -> float:
+def call_with_peak(*command: object) -> tuple[str, float]:
+    """Also gives the process's peak memory, in MiB."""
     with tempfile.NamedTemporaryFile("r") as figure:
-        call("/usr/bin/time", "--format=%M", "--output", figure.name, *command)
-        return int(figure.read()) / 1024
+        return call("/usr/bin/time", "--format=%M", "--output", figure.name, *command), int(
+            figure.read()
+        ) / 1024
 
 
 def yardstick() -> float:
@@ -131,7 +133,7 @@ def tvm() -> None:
                 production[name]["real_time"],
                 1e3 * scale * row["production_seconds"] / production[name]["real_time"],
                 through[name]["real_time"],
-                peak_mib(BIN / "sluice", "plan", SHARED / f"graphs/{name}.json"),
+                call_with_peak(BIN / "sluice", "plan", SHARED / f"graphs/{name}.json")[1],
                 wide[name]["least"],
                 wide[name]["least"] / row["production_least_bytes"],
             )
@@ -218,25 +220,27 @@ def vela() -> None:
 
 
 def large() -> None:
-    runs = measure("large", 1)
+    def run(name: str, parts: int) -> tuple[float, float]:
+        options = [
+            f"--benchmark_filter=^large/{name}/{parts}/",
+            "--benchmark_min_time=0",
+            "--benchmark_format=json",
+        ]
+        output, peak = call_with_peak(BIN / "sluice_bench", *options)
+        return json.loads(output)["benchmarks"][0]["real_time"] / 1e3, peak
 
     def row(name: str) -> tuple[Any, ...]:
-        times = [runs[f"{name}/{parts}"]["real_time"] / 1e3 for parts in (1000, 10000)]
-        peaks = [
-            peak_mib(
-                BIN / "sluice_bench", f"--benchmark_filter=^large/{name}/{parts}/", "--benchmark_min_time=0"
-            )
-            for parts in (1000, 10000)
-        ]
-        return name, times[1], times[1] / times[0], peaks[1], peaks[1] / peaks[0]
+        (small_time, small_peak), (large_time, large_peak) = run(name, 1_000), run(name, 10_000)
+        return name, large_time, large_time / small_time, large_peak, large_peak / small_peak
 
+    listed = call(BIN / "sluice_bench", "--benchmark_list_tests", "--benchmark_filter=^large/").split()
     columns = {
         "10,000 parts, s": "{:.1f}",
         "Of 1,000 parts": "{:.1f}x",
         "Peak, MiB": "{:.0f}",
         "Peak of 1,000": "{:.1f}x",
     }
-    table("Generator", columns, map(row, sorted({name.split("/")[0] for name in runs})))
+    table("Generator", columns, map(row, sorted({name.split("/")[1] for name in listed})))
     print(f"\n64 parallel branches take {measure('branches')['64']['real_time']:.0f} ms.")
 
 

@@ -4,9 +4,6 @@
 
 namespace sluice::detail {
 
-/// The next search of a graph with no more parts than this finds them costed.
-constexpr int remembered_parts = 512;
-
 /// One search of one sequence.
 class FlowGraph::Run {
  public:
@@ -80,10 +77,21 @@ class FlowGraph::Run {
   /// Tasks may start out of turn, so each takes the earliest end that is left, whichever it was sent.
   void merge_next() {
     const int end = next_end_++;
-    traced(Node::merge, end,
-           [&] { closed_plans_.emplace(end, end < shared_ ? earlier_->plans(end) : merge(end)); });
+    traced(Node::merge, end, [&] {
+      forget();
+      closed_plans_.emplace(end, end < shared_ ? earlier_->plans(end) : merge(end));
+    });
     if (waiting_++ == 0) schedules();
     owner_.control_.finish_end();
+  }
+
+  /// Forgets the parts that no merge can reach any more.
+  void forget() {
+    const int unreachable = finished_ - std::max(options_.space.max_cascade, owner_.remembered_);
+    for (int next = forgotten_; next < unreachable;) {
+      if (forgotten_.compare_exchange_weak(next, next + 1))
+        owner_.open_plans_.pass(sequence_.timeline.id(next++));
+    }
   }
 
   EndPlans merge(int end) {
@@ -105,8 +113,7 @@ class FlowGraph::Run {
         EndPlans plans = std::move(next->second);
         closed_plans_.erase(next);
         traced(Node::schedules, finished_, [&] { owner_.control_.hold(cover_->extend(std::move(plans))); });
-        const int behind = ++finished_ - std::max(options_.space.max_cascade, remembered_parts);
-        if (behind > 0) owner_.open_plans_.pass(sequence_.timeline.id(behind - 1));
+        ++finished_;
       }
     } while (--waiting_ > 0);
   }
@@ -124,10 +131,14 @@ class FlowGraph::Run {
   std::atomic<int> next_end_ = 0;
   std::atomic<int> waiting_ = 0;
   std::atomic<int> finished_ = 0;
+  std::atomic<int> forgotten_ = 0;
 };
 
-FlowGraph::FlowGraph(Problem& problem, const SearchOptions& options, Control& control)
-    : problem_(problem), control_(control), open_plans_(problem, options.space.max_recompute) {}
+FlowGraph::FlowGraph(Problem& problem, const SearchOptions& options, Control& control, int orders)
+    : problem_(problem),
+      control_(control),
+      remembered_(orders > 1 ? 512 : 0),
+      open_plans_(problem, options.space.max_recompute) {}
 
 std::unique_ptr<Cover> FlowGraph::search(const Sequence& sequence, const SearchOptions& options,
                                          std::span<const Point> rival, const Cover* earlier) {

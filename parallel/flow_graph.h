@@ -17,7 +17,7 @@ namespace sluice::detail {
 /// merges start in order. `schedules` extends the cover.
 class FlowGraph {
  public:
-  FlowGraph(Problem& problem, const SearchOptions& options, Control& control);
+  FlowGraph(Problem& problem, const SearchOptions& options, Control& control, int orders);
 
   /// Looks only for what matches or beats `rival`. An `earlier` search with the same options lends its plans
   /// as far as the two orders agree.
@@ -31,6 +31,7 @@ class FlowGraph {
 
   Problem& problem_;
   Control& control_;
+  int remembered_;  ///< How many parts stay costed for the next order.
   OpenPlans open_plans_;
   int searches_ = 0;
   tbb::enumerable_thread_specific<Merger> mergers_;

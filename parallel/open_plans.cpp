@@ -3,7 +3,7 @@
 namespace sluice::detail {
 namespace {
 
-constexpr int parts_per_shard = 64;
+constexpr int parts_per_shard = 16;
 
 }  // namespace
 

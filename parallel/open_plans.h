@@ -14,8 +14,7 @@ class OpenPlans : public StageCache {
   const LoopWork& loop(PartId part, const Tiling& tiling) override;
   const StageOptions& options(const StageKey& key) override;
 
-  /// Says that this search will ask no more about a part, so that memory does not grow with the graph. One
-  /// thread at a time may call it.
+  /// Says that this search will ask no more about a part, so that memory does not grow with the graph.
   void pass(PartId part);
   /// Starts a search.
   void rewind();
@@ -38,9 +37,9 @@ class OpenPlans : public StageCache {
 
   /// The maps of some consecutive parts, which are emptied together.
   struct Shard {
-    tbb::concurrent_hash_map<LoopKey, LoopWork, Hash> loops{1024};
-    tbb::concurrent_hash_map<StageKey, StageOptions, Hash> options{2048};
-    int passed = 0;
+    tbb::concurrent_hash_map<LoopKey, LoopWork, Hash> loops{256};
+    tbb::concurrent_hash_map<StageKey, StageOptions, Hash> options{1024};
+    std::atomic<int> passed = 0;
   };
 
   template <class Map, class Make>
@@ -49,7 +48,7 @@ class OpenPlans : public StageCache {
   const Problem& problem_;
   int max_recompute_;
   std::vector<Shard> shards_;
-  std::int64_t forgotten_ = 0;
+  std::atomic<std::int64_t> forgotten_ = 0;
   std::atomic<Bytes> bytes_held_ = 0;
 };
 

@@ -13,6 +13,17 @@ namespace {
 using detail::Control;
 using detail::FlowGraph;
 
+/// Tensors this small have so few stripes that the search is over before a worker has woken.
+Threads threads_for(const detail::Problem& problem, Threads threads) {
+  constexpr Bytes tiny = 16 << 10;
+  Bytes made = 0;
+  for (const Part& part : problem.graph.parts) {
+    for (const TensorId id : part.outputs) made = std::min(made + problem.tensors[id].bytes, tiny);
+  }
+  if (made < tiny && problem.graph.parts.size() < 16 && threads.count >= 0) threads.count = 1;
+  return threads;
+}
+
 void search(Frontier::Data& data, FlowGraph& flow, const SearchOptions& options, const Control& control) {
   const detail::Cover* earlier = nullptr;
   for (const auto& sequence : data.sequences) {
@@ -56,8 +67,8 @@ Frontier plan(Graph graph, Target target, const PlanOptions& options) {
   }
   control.expect(std::ssize(data->graph->parts) * std::ssize(data->sequences));
   Frontier frontier(data);
-  options.threads.execute([&] {
-    FlowGraph flow(data->problem, options, control);
+  threads_for(data->problem, options.threads).execute([&] {
+    FlowGraph flow(data->problem, options, control, static_cast<int>(data->sequences.size()));
     search_within(*data, flow, options, control, frontier);
     flow.count(data->stats);
     data->stats.threads = tbb::this_task_arena::max_concurrency();
@@ -81,7 +92,7 @@ std::vector<Group> plan_groups(const Graph& graph, const Target& target, const P
   all.space.through_waists = true;
   std::unique_ptr<detail::Cover> cover;
   options.threads.execute(
-      [&] { cover = FlowGraph(problem, all, control).search(sequence, all, {}, nullptr); });
+      [&] { cover = FlowGraph(problem, all, control, 1).search(sequence, all, {}, nullptr); });
   if (control.was_stopped()) throw Error("the search was stopped before it had found every group");
 
   std::vector<Group> groups;
