@@ -150,6 +150,7 @@ std::unique_ptr<Cover> FlowGraph::search(const Sequence& sequence, const SearchO
 void FlowGraph::count(SearchStats& stats) const {
   stats.stripes_costed = open_plans_.costed();
   for (const Merger& merger : mergers_) {
+    stats.stripes_costed += merger.costed();
     stats.open_plans += merger.open_plans;
     stats.closed_plans += merger.closed_plans;
   }

@@ -38,7 +38,7 @@ class OpenPlans : public StageCache {
   /// The maps of some consecutive parts, which are emptied together.
   struct Shard {
     tbb::concurrent_hash_map<LoopKey, LoopWork, Hash> loops{256};
-    tbb::concurrent_hash_map<StageKey, StageOptions, Hash> options{1024};
+    tbb::concurrent_hash_map<StageKey, StageOptions, Hash> options{512};
     std::atomic<int> passed = 0;
   };
 

@@ -97,7 +97,7 @@ void Growth::gather(Gathering& gathering, const OpenGroup& group, std::span<cons
                           plans[i].cycles + gathering.least.cycles);
     };
     if (!passes()) continue;
-    if (gathering.options == nullptr) {
+    if (!gathering.costed) {
       cost(gathering);
       if (!passes()) continue;
     }
@@ -118,22 +118,31 @@ Growth::Gathering& Growth::gathering(int junction, AwayBits away) {
   added.junction = junction;
   added.away = away;
   added.other = other;
-  added.options = nullptr;
+  added.costed = false;
   added.least = {part.model.scratch,
                  part.least(part.least.with(context_->crossings[level_].loops,
                                             context_->lane.roll->steps(level_, junction), true))};
   return added;
 }
 
-void Growth::cost(Gathering& gathering) const {
+void Growth::cost(Gathering& gathering) {
   const Level& level = context_->cone.levels[level_];
   StageKey key = context_->crossings[level_].key;
   key.roll = &context_->lane.roll->work(level_, gathering.junction);
   for (int i = 0; gathering.away != 0 && i < level.inputs.size(); ++i) {
     if ((gathering.away & level.inputs[i].bit) != 0) key.away |= 1U << i;
   }
-  const StageOptions& options = context_->cache.options(key);
-  gathering.options = &options;
+  // Other ends seldom have the same bands, so looking those up pays only where lanes differ just in what
+  // they spill.
+  const bool seldom = !context_->lane.bands.empty() && !context_->sequence.problem.spills;
+  StageOptions& options = gathering.options;
+  if (seldom) {
+    options = stage_options(context_->sequence.problem, key, context_->options.space.max_recompute);
+    ++costed;
+  } else {
+    options = context_->cache.options(key);
+  }
+  gathering.costed = true;
   gathering.least =
       options.empty() ? Stair{2 * unlimited} : Stair{options.front().memory, options.back().cycles};
 }
@@ -142,7 +151,7 @@ void Growth::pay(const Gathering& gathering) {
   if (added_.size() < gathering.plans.size()) added_.resize(2 * gathering.plans.size());
   OpenGroup* found = nullptr;
   Climb first = context_->allowance.climb(level_);
-  for (const StageOption& option : *gathering.options) {
+  for (const StageOption& option : gathering.options) {
     if (!first.leaps(gathering.plans.front().memory + option.memory,
                      gathering.plans.back().cycles + option.cycles))
       continue;

@@ -42,14 +42,16 @@ class Growth {
 
   std::span<const OpenGroup> groups() const { return std::span(groups_).first(group_count_); }
 
+  std::int64_t costed = 0;  ///< Stripes, apart from those in the cache.
+
  private:
   /// The plans to which the new part is prepended in the same way, before it is paid for.
   struct Gathering {
     int junction = 0;
     AwayBits away = 0;
-    int other = -1;  ///< The next one at the same junction.
-    /// Null until a plan might be worth the part's cost.
-    const StageOptions* options = nullptr;
+    int other = -1;       ///< The next one at the same junction.
+    bool costed = false;  ///< Not until a plan might be worth the part's cost.
+    StageOptions options;
     Stair least;  ///< What the part adds, at least.
     std::vector<OpenPlan> plans;
   };
@@ -62,7 +64,7 @@ class Growth {
   void gather(Gathering& gathering, const OpenGroup& group, std::span<const OpenPlan> plans,
               std::int32_t rows, Bytes buffer);
   Gathering& gathering(int junction, AwayBits away);
-  void cost(Gathering& gathering) const;
+  void cost(Gathering& gathering);
   void pay(const Gathering& gathering);
   OpenGroup& group(int demand, AwayBits away);
   void unite(std::vector<OpenPlan>& plans, const OpenPlan* end);

@@ -27,6 +27,8 @@ class Merger {
   /// Every part up to the end must have been prepared.
   EndPlans run(const Job& job);
 
+  std::int64_t costed() const { return growth_.costed; }
+
   std::int64_t open_plans = 0;
   std::int64_t closed_plans = 0;
 
