@@ -241,6 +241,10 @@ def large() -> None:
         "Peak of 1,000": "{:.1f}x",
     }
     table("Generator", columns, map(row, sorted({name.split("/")[1] for name in listed})))
+    for name in MEMORY_MODELS[:-1]:
+        print(
+            f"\n{name} with a spill region takes {measure(f'spill/{name}', 1)['manual_time']['real_time']:.0f} ms."
+        )
     print(f"\n64 parallel branches take {measure('branches')['64']['real_time']:.0f} ms.")
 
 
@@ -275,7 +279,7 @@ def threads() -> None:
 
 def others() -> None:
     """The benchmarks behind the other pages of the docs."""
-    ours = "default|two_threads|through_waists|production|model|budget|large|threads|simulated|stop|branches|camera_input"
+    ours = "default|two_threads|through_waists|production|model|spill|budget|large|threads|simulated|stop|branches|camera_input"
     subprocess.run([BIN / "sluice_bench", f"--benchmark_filter=-^({ours})/"], check=True)
     for script in sorted(set(ROOT.glob("bench/*.py")) - {Path(__file__).resolve()}):
         print(f"\n### {script.stem}\n", flush=True)

@@ -99,6 +99,12 @@ void add_graph(const std::string& name, const Source& source) {
 /// The budget is halfway, on a logarithmic scale, between the ends of the frontier.
 void add_model(const std::string& name, const Source& source) {
   add("model/" + name, source);
+  add("spill/" + name, [source] {
+    Model model = source();
+    model.target = ethos_u55(256);
+    model.target->spill_region = model.target->constant_region;
+    return model;
+  });
   benchmark::RegisterBenchmark(("budget/" + name).c_str(),
                                [source](benchmark::State& state) {
                                  const std::vector<Point> points = plan_model(source(), {}).points();

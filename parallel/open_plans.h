@@ -28,9 +28,8 @@ class OpenPlans : public StageCache {
   struct Hash {
     static std::size_t hash(const LoopKey& key) { return mixed(mixed(0, key.first), key.second); }
     static std::size_t hash(const StageKey& key) {
-      const auto word = [](const LoopWork* loop) { return reinterpret_cast<std::uintptr_t>(loop); };
-      return mixed(mixed(key.away << 2 | static_cast<unsigned>(key.output), word(key.roll)),
-                   word(key.bands[0]) * 31 + word(key.bands[1]));
+      return mixed(key.away << 2 | static_cast<unsigned>(key.output),
+                   reinterpret_cast<std::uintptr_t>(key.roll));
     }
     static bool equal(const auto& a, const auto& b) { return a == b; }
   };

@@ -132,11 +132,9 @@ void Growth::cost(Gathering& gathering) {
   for (int i = 0; gathering.away != 0 && i < level.inputs.size(); ++i) {
     if ((gathering.away & level.inputs[i].bit) != 0) key.away |= 1U << i;
   }
-  // Other ends seldom have the same bands, so looking those up pays only where lanes differ just in what
-  // they spill.
-  const bool seldom = !context_->lane.bands.empty() && !context_->sequence.problem.spills;
+  // Other ends seldom have the same bands, so looking those up costs more than it saves.
   StageOptions& options = gathering.options;
-  if (seldom) {
+  if (!context_->lane.bands.empty()) {
     options = stage_options(context_->sequence.problem, key, context_->options.space.max_recompute);
     ++costed;
   } else {

@@ -39,6 +39,7 @@ class StageCache {
   virtual ~StageCache() = default;
   /// The same question gets the same object, so its address can stand for it in a key.
   virtual const LoopWork& loop(PartId part, const Tiling& tiling) = 0;
+  /// For stages without bands.
   virtual const StageOptions& options(const StageKey& key) = 0;
 };
 
