@@ -136,7 +136,10 @@ def test_errors_are_distinct(frontier):
         frontier.schedule(0).graph.tensors[0].kept = True
 
 
-def test_ctrl_c_ends_a_search_while_other_threads_run():
+def test_ctrl_c_ends_a_search_while_other_threads_run(request):
+    # A shell starts background jobs with the signal ignored, and Python then installs no handler.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     net = sluice.Builder()
     x = net.input("image", [1, 512, 512, 8])
     for layer in range(20_000):
