@@ -1,6 +1,5 @@
 #include "tests/run/cases.h"
 
-#include <cstdlib>
 #include <random>
 
 #include "sluice/cpu.h"
@@ -26,11 +25,6 @@ void retype(Tensor& tensor, DataType type) {
 }
 
 }  // namespace
-
-int seed_count(int quick) {
-  const char* wanted = std::getenv("SLUICE_SEEDS");
-  return wanted != nullptr ? std::stoi(wanted) : quick;
-}
 
 Graph random_case(int seed, DataType type) {
   // A few are wide enough to fill the kernels' chunks and vectors.

@@ -6,9 +6,6 @@
 
 namespace sluice::testing {
 
-/// How many seeds a property tries: `quick`, unless SLUICE_SEEDS asks for a longer sweep.
-int seed_count(int quick);
-
 /// A random graph in this type. Some have external tensors.
 Graph random_case(int seed, DataType type);
 

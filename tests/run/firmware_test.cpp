@@ -7,6 +7,7 @@
 #include "sluice/files.h"
 #include "tests/run/cases.h"
 #include "tests/support/random_schedule.h"
+#include "tests/support/seeds.h"
 #include "tests/verify/fixtures.h"
 
 namespace sluice::testing {
@@ -128,7 +129,7 @@ Schedule striped_case(int seed) {
 
 TEST_CASE("the firmware of random graphs links together and gives the executor's bytes") {
   constexpr int batch = 8;
-  for (int first = 0; first < seed_count(batch); first += batch) {
+  for (int first = 0; first < seeds(batch); first += batch) {
     Bench bench;
     for (int seed = first; seed < first + batch; ++seed)
       bench.add("M" + std::to_string(seed), striped_case(seed));

@@ -6,6 +6,7 @@
 #include "sluice/verify.h"
 #include "tests/run/cases.h"
 #include "tests/support/random_schedule.h"
+#include "tests/support/seeds.h"
 #include "tests/verify/fixtures.h"
 
 namespace sluice::testing {
@@ -47,19 +48,19 @@ int check_frontier(const Graph& graph, const Target& target) {
 
 TEST_CASE("random graphs at every point of their frontiers") {
   int points = 0;
-  const int seeds = seed_count(400);
-  for (int seed = 0; seed < seeds; ++seed) {
+  const int graphs = seeds(400);
+  for (int seed = 0; seed < graphs; ++seed) {
     CAPTURE(seed);
     CHECK_NOTHROW(points += check_frontier(random_case(seed, types[seed % 4]), random_target(seed)));
   }
-  MESSAGE(seeds, " graphs had ", points, " points");
-  CHECK(points > 2 * seeds);
+  MESSAGE(graphs, " graphs had ", points, " points");
+  CHECK(points > 2 * graphs);
 }
 
 TEST_CASE("random graphs under random choices") {
   int striped = 0;
-  const int seeds = seed_count(600);
-  for (int seed = 0; seed < seeds; ++seed) {
+  const int graphs = seeds(600);
+  for (int seed = 0; seed < graphs; ++seed) {
     CAPTURE(seed);
     const Schedule plain = plain_schedule(random_case(seed, types[seed % 4]), random_target(seed));
     const std::vector<Array> inputs = random_inputs(*plain.graph, seed);
@@ -72,7 +73,7 @@ TEST_CASE("random graphs under random choices") {
       ++striped;
     }
   }
-  CHECK(striped > 2 * seeds);
+  CHECK(striped > 2 * graphs);
 }
 
 TEST_CASE("tuned 1x1 convolutions give what the portable kernel does") {
