@@ -8,6 +8,7 @@
 #include "sluice/buffer_table.h"
 #include "sluice/export.h"
 #include "sluice/model_file.h"
+#include "sluice/partitioning_file.h"
 #include "sluice/schedule_file.h"
 #include "sluice/system_file.h"
 #include "sluice/table_file.h"
@@ -46,14 +47,25 @@ void model(std::string_view bytes) {
 
 void exported(std::string_view bytes) { export_for_micro(std::string(bytes)); }
 
-/// The seeds are schedules for this graph.
-void schedule(std::string_view bytes) try {
+/// What the seeds of schedules and partitionings were made for.
+const std::shared_ptr<const Graph>& seed_graph() {
   static const auto graph =
       std::make_shared<const Graph>(read_model(SLUICE_SEEDS_DIR "/part_graph/operators.json").graph);
+  return graph;
+}
+
+void schedule(std::string_view bytes) try {
   static const Target usual = find_target({});
   const ScheduleFile file(bytes, "schedule");
   file.settings().read_options();
-  verify(file.schedule(graph, std::make_shared<const Target>(file.target().value_or(usual))));
+  verify(file.schedule(seed_graph(), std::make_shared<const Target>(file.target().value_or(usual))));
+} catch (const ScheduleError&) {
+  // It was read, and does not hold.
+}
+
+void partitioning(std::string_view bytes) try {
+  static const System pair = find_system(SLUICE_SEEDS_DIR "/system/pair.json");
+  verify(read_partitioning(parse_json(bytes, "partitioning"), *seed_graph(), pair));
 } catch (const ScheduleError&) {
   // It was read, and does not hold.
 }
@@ -104,6 +116,7 @@ constexpr Reader all_readers[] = {
     {"onnx", model<ModelFormat::onnx>},
     {"export", exported},
     {"schedule", schedule},
+    {"partitioning", partitioning},
     {"target", target},
     {"ini", ini},
     {"system", system},
