@@ -119,5 +119,20 @@ TEST_CASE("empty tensors and scalars") {
         std::vector{reals({1, 2}, {3, 6}), reals({}, {6})});
 }
 
+TEST_CASE("a state takes only values of its own type and size") {
+  Builder net;
+  const TensorId state = net.declare({"total", {2}, DataType::float32, Role::state});
+  Graph graph = net.finish({net.add(net.input("x", {2}, DataType::float32), state)});
+  Executor executor(plain_schedule(graph));
+  executor.write(state, reals({2}, {10, 20}));
+  CHECK(executor.run({{reals({2}, {1, 2})}})[0] == reals({2}, {11, 22}));
+  CHECK_THROWS_WITH_AS(executor.write(state, reals({1}, {0})),
+                       "state 'total' must be float32 2, not float32 1", InputError);
+
+  const Array too_few = reals({1}, {0});
+  graph.tensors[state].contents = {too_few.bytes};
+  CHECK_THROWS_WITH_AS(Executor(plain_schedule(graph)), "the model lacks the values of 'total'", InputError);
+}
+
 }  // namespace
 }  // namespace sluice::testing

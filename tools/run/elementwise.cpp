@@ -142,17 +142,14 @@ void set_scales(sl_binary_params& binary, const Coding& left, const Coding& righ
 }  // namespace
 
 Kernel prepare_binary(const Operation& operation) {
-  const Coding left(operation.input(0));
-  const Coding right(operation.input(1));
+  Kernel kernel = find_two_input_kernel("binary", operation);
   const Coding output(operation.output());
-  require_alike(left.type, output.type);
-  require_alike(right.type, output.type);
-  Kernel kernel = find_kernel("binary", output.type);
   sl_binary_params binary{.operation = operation_of(operation.op.kind),
                           .limits = limits_of(output, operation.op.activation)};
-  if (output.type != DataType::float32) set_scales(binary, left, right, output);
+  if (output.type != DataType::float32) {
+    set_scales(binary, Coding(operation.input(0)), Coding(operation.input(1)), output);
+  }
   kernel.params = binary;
-  kernel.inputs = 2;
   return kernel;
 }
 

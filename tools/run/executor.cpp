@@ -16,15 +16,15 @@ constexpr Bytes max_arena = Bytes{16} << 30;
 /// A pattern that shows in the results if a step reads what nothing has written.
 constexpr std::uint8_t unwritten = 0x5b;
 
-void check_input(const Tensor& tensor, const Array& array, int index) {
+/// `what` is the array in a message.
+void check_array(const Tensor& tensor, const Array& array, const std::string& what) {
   const Shape shape = source_shape(tensor);
   if (array.type != tensor.type || array.shape != shape) {
-    throw InputError("input ", index, " ('", tensor.name, "') must be ", to_string(tensor.type), " ",
-                     to_string(shape), ", not ", to_string(array.type), " ", to_string(array.shape));
+    throw InputError(what, " must be ", to_string(tensor.type), " ", to_string(shape), ", not ",
+                     to_string(array.type), " ", to_string(array.shape));
   }
   if (std::ssize(array.bytes) != plain_bytes(tensor)) {
-    throw InputError("input ", index, " ('", tensor.name, "') has ", array.bytes.size(), " bytes, not ",
-                     plain_bytes(tensor));
+    throw InputError(what, " has ", array.bytes.size(), " bytes, not ", plain_bytes(tensor));
   }
 }
 
@@ -55,6 +55,13 @@ Placed dense(const Tensor& tensor, const void* data) {
   return {kernels::layout_of(tensor, tensor.shape), {static_cast<std::uint8_t*>(const_cast<void*>(data))}};
 }
 
+Placed contents_of(const Tensor& tensor) {
+  if (std::ssize(tensor.contents.bytes) != plain_bytes(tensor)) {
+    throw InputError("the model lacks the values of '", tensor.name, "'");
+  }
+  return dense(tensor, tensor.contents.bytes.data());
+}
+
 void copy_whole(Placed from, Placed to) {
   sl_box box;
   sl_whole(&box, &from.layout);
@@ -68,7 +75,10 @@ void check_inputs(const Graph& graph, std::span<const Array> inputs) {
     throw InputError("the model takes ", graph.inputs.size(), graph.inputs.size() == 1 ? " input" : " inputs",
                      ", not ", inputs.size());
   }
-  for (int i = 0; i < inputs.size(); ++i) check_input(graph.tensors[graph.inputs[i]], inputs[i], i);
+  for (int i = 0; i < inputs.size(); ++i) {
+    const Tensor& tensor = graph.tensors[graph.inputs[i]];
+    check_array(tensor, inputs[i], "input " + std::to_string(i) + " ('" + tensor.name + "')");
+  }
 }
 
 class Executor::Machine {
@@ -94,7 +104,7 @@ class Executor::Machine {
       }
     }
     for (TensorId id = 0; id < graph_.tensors.size(); ++id) {
-      if (graph_.tensors[id].role == Role::state && homes_[id] != nullptr) clear(id);
+      if (graph_.tensors[id].role == Role::state && homes_[id] != nullptr) reset(id);
     }
   }
 
@@ -135,7 +145,7 @@ class Executor::Machine {
       throw InputError("tensor ", id, " is not a state");
     }
     const Tensor& tensor = graph_.tensors[id];
-    check_input(tensor, value, id);
+    check_array(tensor, value, "state '" + tensor.name + "'");
     copy_whole(dense(tensor, from_source_order(tensor, value.bytes).data()), home(id));
   }
 
@@ -147,11 +157,11 @@ class Executor::Machine {
     memory.resize(bytes, unwritten);
   }
 
-  /// Sets every element to the real number zero.
-  void clear(TensorId id) {
+  /// Gives a state its contents, or else the real number zero in every element.
+  void reset(TensorId id) {
     const Tensor& tensor = graph_.tensors[id];
     const Placed state = home(id);
-    if (!tensor.contents.bytes.empty()) return copy_whole(dense(tensor, tensor.contents.bytes.data()), state);
+    if (!tensor.contents.bytes.empty()) return copy_whole(contents_of(tensor), state);
     Memory zeros(plain_bytes(tensor));
     for (std::size_t i = 0; i < zeros.size() && state.layout.zero_point != 0; i += state.layout.bytes) {
       std::memcpy(&zeros[i], &state.layout.zero_point, state.layout.bytes);
@@ -171,11 +181,7 @@ class Executor::Machine {
   /// Constants are read where the model has them, since a copy's buffer may be compressed.
   Placed place(TensorId id, RegionId region, Bytes address, const Shape& shape) {
     const Tensor& tensor = graph_.tensors[id];
-    if (tensor.role == Role::constant) {
-      if (std::ssize(tensor.contents.bytes) == plain_bytes(tensor))
-        return dense(tensor, tensor.contents.bytes.data());
-      throw InputError("the model lacks the values of '", tensor.name, "'");
-    }
+    if (tensor.role == Role::constant) return contents_of(tensor);
     if (region == external_region) return dense(tensor, callers_[id].data());
     if (volume(tensor.shape) > kernels::max_elements) {
       throw InputError("tensor '", tensor.name, "' has more than ", kernels::max_elements, " elements");

@@ -127,17 +127,14 @@ Kernel prepare_filter(const Operation& operation) {
 }
 
 Kernel prepare_matmul(const Operation& operation) {
-  const Coding left(operation.input(0));
-  const Coding right(operation.input(1));
+  Kernel kernel = find_two_input_kernel("matmul", operation);
+  const double product =
+      static_cast<double>(Coding(operation.input(0)).scale) * Coding(operation.input(1)).scale;
   const Coding output(operation.output());
-  require_alike(left.type, output.type);
-  require_alike(right.type, output.type);
-  Kernel kernel = find_kernel("matmul", output.type);
-  sl_matmul_params matmul{.scale = fixed_point(static_cast<double>(left.scale) * right.scale / output.scale),
+  sl_matmul_params matmul{.scale = fixed_point(product / output.scale),
                           .limits = limits_of(output, operation.op.activation)};
   for (const int input : operation.op.axes) matmul.swapped[input] = 1;
   kernel.params = matmul;
-  kernel.inputs = 2;
   return kernel;
 }
 

@@ -115,6 +115,14 @@ void require_alike(DataType input, DataType output) {
           to_string(output));
 }
 
+Kernel find_two_input_kernel(std::string_view name, const Operation& operation) {
+  const DataType type = operation.output().type;
+  for (const int input : {0, 1}) require_alike(operation.input(input).type, type);
+  Kernel kernel = find_kernel(name, type);
+  kernel.inputs = 2;
+  return kernel;
+}
+
 void require_values(const Tensor& tensor) {
   require(tensor.role == Role::constant, "its weights or indices are not constant");
   require(std::ssize(tensor.contents.bytes) == plain_bytes(tensor), "the model lacks its constants' values");

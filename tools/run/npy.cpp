@@ -6,6 +6,7 @@
 
 #include "sluice/array.h"
 #include "sluice/error.h"
+#include "sluice/strided.h"
 
 namespace sluice {
 namespace {
@@ -66,18 +67,10 @@ void swap_byte_order(Array& array) {
 }
 
 void to_row_major(Array& array) {
-  const int width = element_bytes(array.type);
-  std::vector<std::byte> bytes(array.bytes.size());
-  for (std::int64_t from = 0, count = volume(array.shape); from < count; ++from) {
-    std::int64_t to = 0;
-    std::int64_t rest = from;
-    for (const std::int64_t extent : array.shape) {
-      to = to * extent + rest % extent;
-      rest /= extent;
-    }
-    std::copy_n(&array.bytes[from * width], width, &bytes[to * width]);
-  }
-  array.bytes = std::move(bytes);
+  if (array.bytes.empty()) return;  // Its other extents may multiply to anything.
+  Shape strides = row_major_strides({array.shape.rbegin(), array.shape.rend()});
+  std::reverse(strides.begin(), strides.end());
+  array.bytes = copy_strided(array.bytes.data(), element_bytes(array.type), array.shape, strides);
 }
 
 /// Takes the magic string, version and header off the front of the file, and gives the header.

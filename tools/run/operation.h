@@ -31,6 +31,9 @@ void require_alike(DataType input, DataType output);
 /// Refuses the part unless the tensor is a constant whose values are known.
 void require_values(const Tensor& tensor);
 
+/// The kernel of this name for two inputs and a result that one family of kernels serves.
+Kernel find_two_input_kernel(std::string_view name, const Operation& operation);
+
 sl_window window_of(const Window& window, int axis);
 
 // Each throws InputError, saying why there is no kernel.
