@@ -7,6 +7,8 @@
 namespace sluice {
 namespace {
 
+constexpr std::int64_t largest_bound = std::int64_t{1} << 60;
+
 std::string_view trimmed(std::string_view text, std::string_view unwanted = " \t\r\n") {
   text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));
   return text.substr(0, text.find_last_not_of(unwanted) + 1);
@@ -43,6 +45,7 @@ void validate(const ShapeRange& range) {
     if (max != unbounded && max < min) {
       throw InputError("axis ", axis, " has a maximum of ", max, ", below its minimum of ", min);
     }
+    if (std::max(min, max) > largest_bound) throw InputError("axis ", axis, " has an extent above 2^60");
     if (step < 1) throw InputError("axis ", axis, " has a step of ", step, ", which must be at least 1");
   }
 }
@@ -113,6 +116,7 @@ std::string to_string(const InputShapes& shapes) {
 
 bool varies(const InputRanges& ranges) {
   for (const auto& [name, range] : ranges) {
+    validate(range);
     for (const ExtentRange& axis : range) {
       if (axis.max == unbounded || axis.count() > 1) return true;
     }

@@ -86,7 +86,13 @@ void detail::require_same_structure(const Graph& graph, const Graph& largest) {
 
 bool enumerable(const InputRanges& ranges) {
   double count = 1;
-  for (const VaryingAxis& varying : varying_axes(ranges)) count *= static_cast<double>(varying.range.count());
+  for (const auto& [input, range] : ranges) {
+    validate(range);
+    for (const ExtentRange& axis : range) {
+      if (axis.max == unbounded) return false;
+      count *= static_cast<double>(axis.count());
+    }
+  }
   return count <= max_enumerated_shapes;
 }
 
@@ -116,6 +122,7 @@ std::vector<InputShapes> shapes_to_check(const InputRanges& ranges) {
 
 void require_within(const InputRanges& ranges, const InputShapes& shapes) {
   for (const auto& [input, range] : ranges) {
+    validate(range);
     const auto shape = shapes.find(input);
     if (shape == shapes.end()) throw InputError("input '", input, "' needs a shape");
     if (std::ranges::equal(range, shape->second, &ExtentRange::holds)) continue;

@@ -90,6 +90,17 @@ void check_every_shape(const Schedule& covering, const RangedGraph& ranged) {
   }
 }
 
+TEST_CASE("an unbounded range cannot be listed, and one without a step is an error") {
+  CHECK(enumerable(image_range("1..64x1..64")));
+  CHECK_FALSE(enumerable(image_range("1..64x1..65")));
+  CHECK_FALSE(enumerable(image_range("1x8..")));
+  const InputRanges stuck{{"image", {{1, 8, 0}}}};
+  CHECK_THROWS_WITH_AS(enumerable(stuck), Contains("a step of 0"), InputError);
+  CHECK_THROWS_WITH_AS(varies(stuck), Contains("a step of 0"), InputError);
+  CHECK_THROWS_WITH_AS(require_within(stuck, {{"image", {4}}}), Contains("a step of 0"), InputError);
+  CHECK_THROWS_WITH_AS(image_range("0..9223372036854775807"), Contains("above 2^60"), InputError);
+}
+
 }  // namespace
 
 TEST_CASE("every point of a frontier covers its range") {
