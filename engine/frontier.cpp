@@ -54,6 +54,9 @@ const Schedule& Fit::operator*() const {
 
 Frontier::Frontier(std::vector<Schedule> schedules, bool exact, const SearchStats& stats) {
   if (schedules.empty()) throw InputError("a frontier needs at least one schedule");
+  for (const Schedule& schedule : schedules) {
+    if (!schedule.graph || !schedule.target) throw InputError("a schedule lacks its graph or its target");
+  }
   const auto data = std::make_shared<Data>(*schedules[0].graph, *schedules[0].target, SearchOptions{});
   for (const Schedule& schedule : schedules) data->points.push_back({schedule.memory, schedule.cycles});
   data->restored = std::move(schedules);
@@ -81,6 +84,10 @@ Schedule Frontier::unplaced(std::size_t point) const {
   derive(schedule);
   const auto rounding = static_cast<Cycles>(schedule.graph->parts.size());
   if (schedule.memory != source.memory || std::abs(schedule.cycles - source.cycles) > rounding) {
+    if (!data_->restored.empty()) {
+      throw InputError("restored point ", point, " claims ", source.memory, " bytes and ", source.cycles,
+                       " cycles, but its schedule takes ", schedule.memory, " and ", schedule.cycles);
+    }
     throw InternalError("the search promised ", source.memory, " bytes and ", source.cycles,
                         " cycles, but its schedule takes ", schedule.memory, " and ", schedule.cycles,
                         "; does the cost model always give the same answers?");

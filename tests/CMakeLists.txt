@@ -8,7 +8,7 @@ target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(test_support PUBLIC doctest::doctest sluice::parallel nlohmann_json::nlohmann_json)
 set_source_files_properties(support/shared_files.cpp PROPERTIES COMPILE_DEFINITIONS
-  "SLUICE_SHARED_DIR=\"${SLUICE_SHARED_DIR}\";SLUICE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+  "SLUICE_SHARED_DIR=\"${SLUICE_SHARED_DIR}\";SLUICE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SLUICE_ONNX=$<BOOL:${SLUICE_ONNX}>")
 
 # sluice_test(NAME DEPENDENCY...): the program NAME_test, of every source in this folder.
 function(sluice_test name)

@@ -6,7 +6,8 @@
 
 namespace sluice::testing {
 
-/// A path below SLUICE_SHARED_DIR. Where it is absent, reports the test as skipped and gives nothing.
+/// A path below SLUICE_SHARED_DIR. Where it is absent or this build cannot read it, reports the test as
+/// skipped and gives nothing.
 std::optional<std::filesystem::path> shared_file(std::string_view relative);
 
 /// A path below the root of the source tree.

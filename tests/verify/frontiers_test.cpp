@@ -81,7 +81,7 @@ TEST_CASE("every point of the frontiers of real models verifies") {
         if (wanted) MESSAGE(path, ": ", checked, " points");
       } catch (const InputError& error) {
         const std::string why = error.what();
-        CHECK_MESSAGE((why.find("--shape") != why.npos || why.ends_with("cannot read ONNX")), why);
+        CHECK_MESSAGE(why.find("--shape") != why.npos, why);
       }
     }
   }
@@ -113,6 +113,17 @@ TEST_CASE("every point of the frontiers of random graphs verifies, on random tar
     options.threads.count = 1;
     CHECK_NOTHROW(check_frontier(graph, random_target(random), options, 1));
   }
+}
+
+TEST_CASE("a restored frontier gives its schedules back, and calls false costs bad input") {
+  Builder net;
+  const Graph graph = net.finish({net.conv2d(net.input("x", {1, 8, 8, 4}), window(3))});
+  Schedule schedule = plan(graph, small_processor()).schedule(0);
+  CHECK(Frontier({schedule}, true, {}).schedule(0).plans == schedule.plans);
+  schedule.memory += 1;
+  CHECK_THROWS_WITH_AS(Frontier({schedule}, true, {}).schedule(0),
+                       doctest::Contains("restored point 0 claims"), InputError);
+  CHECK_THROWS_AS(Frontier({Schedule{}}, true, {}), InputError);
 }
 
 }  // namespace

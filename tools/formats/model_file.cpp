@@ -81,7 +81,7 @@ ModelReader open_format(ModelFormat format, std::string bytes, const std::string
     return model;
   };
 #else
-  throw InputError("this build of Sluice cannot read ONNX");
+  throw InputError("this build of Sluice cannot read ONNX: it was made with SLUICE_ONNX off");
 #endif
 }
 
