@@ -1,3 +1,1 @@
-if(SLUICE_TOOLS)
-  sluice_test(c_api sluice::c)
-endif()
+sluice_test(c_api sluice::c)

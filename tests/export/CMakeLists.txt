@@ -1,3 +1,1 @@
-if(SLUICE_TOOLS)
-  sluice_test(export sluice::export)
-endif()
+sluice_test(export sluice::export)

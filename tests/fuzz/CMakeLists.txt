@@ -1,7 +1,3 @@
-if(NOT SLUICE_TOOLS)
-  return()
-endif()
-
 set(libraries sluice::buffers sluice::export sluice::run sluice::systems)
 sluice_test(fuzz ${libraries})
 set_source_files_properties(readers.cpp PROPERTIES

@@ -1,3 +1,1 @@
-if(SLUICE_TOOLS)
-  sluice_test(partition sluice::systems sluice::formats)
-endif()
+sluice_test(partition sluice::systems sluice::formats)

@@ -1,3 +1,1 @@
-if(SLUICE_TOOLS)
-  sluice_test(pointwise sluice::pointwise)
-endif()
+sluice_test(pointwise sluice::pointwise)

@@ -1,3 +1,1 @@
-if(SLUICE_TOOLS)
-  sluice_test(sweep sluice::sweep)
-endif()
+sluice_test(sweep sluice::sweep)

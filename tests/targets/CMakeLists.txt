@@ -1,3 +1,1 @@
-if(SLUICE_TOOLS)
-  sluice_test(targets sluice::targets sluice::formats)
-endif()
+sluice_test(targets sluice::targets sluice::formats)
