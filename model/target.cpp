@@ -5,11 +5,10 @@
 namespace sluice {
 
 RegionId Target::region(std::string_view wanted) const {
+  const auto found = std::ranges::find(regions, wanted, &Region::name);
+  if (found != regions.end()) return static_cast<RegionId>(found - regions.begin());
   std::string valid;
-  for (RegionId id = 0; id < regions.size(); ++id) {
-    if (regions[id].name == wanted) return id;
-    valid.append(id == 0 ? "" : ", ").append(regions[id].name);
-  }
+  for (const Region& region : regions) valid.append(valid.empty() ? "" : ", ").append(region.name);
   throw InputError("target '", name, "' has no region '", wanted, "'; it has ", valid);
 }
 
@@ -19,6 +18,8 @@ void validate(const Target& target) {
   };
   const auto exists = [&](RegionId id) { return id >= 0 && id < std::ssize(target.regions); };
   constexpr std::int64_t large = std::int64_t{1} << 30;
+  constexpr int max_regions = 64;  // They are found by name, one after another.
+  require(target.regions.size() <= max_regions, "it has more than ", max_regions, " regions");
   require(exists(target.fast_region), "the fast region does not exist");
   require(exists(target.constant_region), "the constant region does not exist");
   require(!target.spill_region || (exists(*target.spill_region) && target.spill_region != target.fast_region),

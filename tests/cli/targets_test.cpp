@@ -164,5 +164,15 @@ TEST_CASE("a mistake in an .ini file is named, with what is valid") {
   CHECK(contains(refusal({.name = "cpu", .memory_mode = "Shared_Sram"}), "Ethos-U"));
 }
 
+TEST_CASE("the regions of a base count towards the limit, so that every target reads back") {
+  const auto with_added = [](int count) {
+    std::string text = R"({"base": "cortex-m4", "regions": [{"name": "sram"})";
+    for (int i = 0; i < count; ++i) text += R"(, {"bandwidth": 1, "name": "r)" + std::to_string(i) + "\"}";
+    return read_target(parse_json(text + "]}", "chip.json"));
+  };
+  CHECK(read_target(parse_json(target_json(with_added(62)), "again.json")).regions.size() == 64);
+  CHECK_THROWS_WITH_AS(with_added(63), doctest::Contains("more than 64 regions"), InputError);
+}
+
 }  // namespace
 }  // namespace sluice

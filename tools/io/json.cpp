@@ -116,6 +116,11 @@ double JsonValue::number() const {
   return value_->get<double>();
 }
 
+double JsonValue::rate() const {
+  expect(number() >= 1e-6 && number() <= 1e12, "a number from 1e-6 to 1e12");
+  return number();
+}
+
 bool JsonValue::boolean() const {
   expect(value_->is_boolean(), "true or false");
   return value_->get<bool>();

@@ -168,14 +168,8 @@ ModelSettings ScheduleFile::settings() const {
   if (const auto flag = model->find("external_outputs")) settings.external_outputs = flag->boolean();
   for (const JsonValue& name : items_of(*model, "keep")) settings.keep.push_back(name.text());
   if (const auto shapes = model->find("shapes")) {
-    for (const auto& [name, range] : shapes->members()) {
-      const std::string& text = range.text();
-      try {
-        settings.shapes[name] = parse_shape_range(text);
-      } catch (const InputError& error) {
-        range.reject(error.what());
-      }
-    }
+    for (const auto& [name, range] : shapes->members())
+      settings.shapes[name] = range.parsed(parse_shape_range);
   }
   return settings;
 }

@@ -14,7 +14,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::int64_t large = std::int64_t{1} << 30;
-constexpr int max_regions = 64;
 
 constexpr std::pair<const char*, bool Capabilities::*> capability_keys[] = {
     {"rolling_buffers", &Capabilities::rolling_buffers},
@@ -26,22 +25,6 @@ constexpr std::pair<const char*, bool Capabilities::*> capability_keys[] = {
     {"overwrite", &Capabilities::overwrite},
     {"streamed_reductions", &Capabilities::streamed_reductions},
 };
-
-/// Adds the value's place to the InputError that `read` may throw.
-template <class Read>
-auto at(const JsonValue& value, Read read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    value.reject(error.what());
-  }
-}
-
-double rate(const JsonValue& value) {
-  const double number = value.number();
-  if (!(number >= 1e-6 && number <= 1e12)) value.reject("expected a number from 1e-6 to 1e12");
-  return number;
-}
 
 Target read_built_in(const JsonValue& name) {
   std::optional<Target> target = built_in_target(name.text());
@@ -64,7 +47,6 @@ void read_regions(const JsonValue& value, Target& target) {
   for (const JsonValue& item : value.items()) {
     const std::string& name = item["name"].text();
     if (std::count(seen.begin(), seen.end(), name) > 0) item.reject("two regions are called '", name, "'");
-    if (seen.size() == max_regions) value.reject("a target has at most ", max_regions, " regions");
     seen.push_back(name);
     const auto known = std::find_if(target.regions.begin(), target.regions.end(),
                                     [&](const Region& region) { return region.name == name; });
@@ -75,7 +57,9 @@ void read_regions(const JsonValue& value, Target& target) {
     check_new_name(item["name"], target);
     const auto bandwidth = item.find(item.find("bandwidth") ? "bandwidth" : "read_bandwidth");
     if (!bandwidth) item.reject("a new region needs a \"bandwidth\", in bytes a cycle");
-    read_region(item, target.regions.emplace_back(Region{.name = name, .write_bandwidth = rate(*bandwidth)}));
+    read_region(item,
+                target.regions.emplace_back(Region{.name = name, .write_bandwidth = bandwidth->rate()}));
+    item.within([&] { validate(target); });  // At once, since it bounds their number.
   }
   if (target.regions.empty()) value.reject("a target needs a region");
 }
@@ -86,7 +70,7 @@ std::vector<Kernel> read_kernels(const JsonValue& value) {
     item.allow_keys({"operator", "name", "dynamic", "cycle_factor"});
     Kernel& kernel = kernels.emplace_back(Kernel{item["operator"].text(), item["name"].text()});
     if (const auto dynamic = item.find("dynamic")) kernel.dynamic = dynamic->boolean();
-    if (const auto factor = item.find("cycle_factor")) kernel.cycle_factor = rate(*factor);
+    if (const auto factor = item.find("cycle_factor")) kernel.cycle_factor = factor->rate();
   }
   return kernels;
 }
@@ -98,14 +82,15 @@ std::shared_ptr<const CostModel> read_generic_model(const JsonValue& value, cons
   if (const auto* generic = dynamic_cast<const GenericModel*>(&base)) {
     throughput = generic->throughput();
   } else {
-    const double macs = rate(value["macs_per_cycle"]);
+    const double macs = value["macs_per_cycle"].rate();
     throughput = {macs, macs, macs, macs};
   }
-  if (const auto macs = value.find("macs_per_cycle")) throughput.macs_per_cycle = rate(*macs);
-  if (const auto macs = value.find("float_macs_per_cycle")) throughput.float_macs_per_cycle = rate(*macs);
+  if (const auto macs = value.find("macs_per_cycle")) throughput.macs_per_cycle = macs->rate();
+  if (const auto macs = value.find("float_macs_per_cycle")) throughput.float_macs_per_cycle = macs->rate();
   if (const auto macs = value.find("depthwise_macs_per_cycle"))
-    throughput.depthwise_macs_per_cycle = rate(*macs);
-  if (const auto elements = value.find("elements_per_cycle")) throughput.elements_per_cycle = rate(*elements);
+    throughput.depthwise_macs_per_cycle = macs->rate();
+  if (const auto elements = value.find("elements_per_cycle"))
+    throughput.elements_per_cycle = elements->rate();
   if (const auto quantum = value.find("quantum")) {
     throughput.quantum.clear();
     for (const JsonValue& size : quantum->is_array() ? quantum->items() : std::vector{*quantum}) {
@@ -122,7 +107,7 @@ std::shared_ptr<const CostModel> read_cpu_model(const JsonValue& value, const Cp
   if (const auto lanes = value.find("lanes")) simd.lanes = static_cast<int>(lanes->integer(4, 16));
   if (const auto count = value.find("registers")) simd.registers = static_cast<int>(count->integer(16, 32));
   if (const auto vnni = value.find("vnni")) simd.vnni = vnni->boolean();
-  return at(value, [&] { return std::make_shared<CpuModel>(simd); });
+  return value.within([&] { return std::make_shared<CpuModel>(simd); });
 }
 
 std::shared_ptr<const CostModel> read_cost_model(const JsonValue& value, const CostModel& base) {
@@ -183,9 +168,10 @@ void read_region(const JsonValue& value, Region& region) {
   value.allow_keys({"name", "size", "bandwidth", "read_bandwidth", "write_bandwidth", "read_latency",
                     "write_latency", "burst_length"});
   if (const auto size = value.find("size")) region.size = size->bytes();
-  if (const auto both = value.find("bandwidth")) region.read_bandwidth = region.write_bandwidth = rate(*both);
-  if (const auto read = value.find("read_bandwidth")) region.read_bandwidth = rate(*read);
-  if (const auto write = value.find("write_bandwidth")) region.write_bandwidth = rate(*write);
+  if (const auto both = value.find("bandwidth"))
+    region.read_bandwidth = region.write_bandwidth = both->rate();
+  if (const auto read = value.find("read_bandwidth")) region.read_bandwidth = read->rate();
+  if (const auto write = value.find("write_bandwidth")) region.write_bandwidth = write->rate();
   if (const auto read = value.find("read_latency")) region.read_latency = read->integer(0, large);
   if (const auto write = value.find("write_latency")) region.write_latency = write->integer(0, large);
   if (const auto burst = value.find("burst_length")) region.burst = burst->integer(1, large);
@@ -221,7 +207,7 @@ Target read_target(const JsonValue& value) {
   if (const auto name = value.find("fast_region")) target.fast_region = region(*name);
   if (const auto name = value.find("constant_region")) target.constant_region = region(*name);
   if (const auto name = value.find("spill_region")) target.spill_region = region(*name);
-  if (const auto clock = value.find("clock_hz")) target.clock_hz = rate(*clock);
+  if (const auto clock = value.find("clock_hz")) target.clock_hz = clock->rate();
   if (const auto bytes = value.find("alignment")) target.alignment = bytes->integer(1, large);
   if (const auto channels = value.find("buffer_channels"))
     target.buffer_channels = channels->integer(1, 1024);
@@ -233,7 +219,7 @@ Target read_target(const JsonValue& value) {
   if (const auto kernels = value.find("kernels")) target.kernels = read_kernels(*kernels);
   if (const auto capabilities = value.find("capabilities"))
     read_capabilities(*capabilities, target.capabilities);
-  at(value, [&] { validate(target); });
+  value.within([&] { validate(target); });
   return target;
 }
 

@@ -34,6 +34,8 @@ class JsonValue {
   std::int64_t integer(std::int64_t low = std::numeric_limits<std::int64_t>::min(),
                        std::int64_t high = std::numeric_limits<std::int64_t>::max()) const;
   double number() const;
+  /// A speed or a factor: a number from 1e-6 to 1e12.
+  double rate() const;
   bool boolean() const;
   const std::string& text() const;
   /// A number of bytes, or text that `parse_size` reads.
@@ -41,15 +43,20 @@ class JsonValue {
   /// The position, among `names`, of this text in any letter case.
   int one_of(std::initializer_list<std::string_view> names) const;
 
-  /// What `parse` makes of this text. Any InputError that it throws gains the place.
-  template <class Parse>
-  auto parsed(Parse parse) const {
-    const std::string& written = text();
+  /// Runs `work`. Any InputError that it throws gains this value's place.
+  template <class Work>
+  auto within(Work work) const {
     try {
-      return parse(written);
+      return work();
     } catch (const InputError& error) {
       reject(error.what());
     }
+  }
+  /// What `parse` makes of this text, within it.
+  template <class Parse>
+  auto parsed(Parse parse) const {
+    const std::string& written = text();
+    return within([&] { return parse(written); });
   }
 
   bool is_null() const;
