@@ -38,7 +38,9 @@ std::ptrdiff_t place_of(const Graph& graph, const Part& part) {
 
 /// Whether the next part is a table activation, and the only reader of what this one computes.
 bool takes_in_table(const Graph& graph, std::ptrdiff_t place) {
-  constexpr std::size_t readers_sought = 16;  // Keeps costing a graph linear in its size.
+  // It looks only so far, which keeps costing a graph linear in its size.
+  constexpr std::size_t readers_sought = 16;
+  constexpr std::size_t outputs_sought = 256;
   const std::span parts = std::span(graph.parts).subspan(place);
   if (parts.size() < 2 || !uses_table(parts[1].op.kind)) return false;
   const Part& part = parts[0];
@@ -47,7 +49,8 @@ bool takes_in_table(const Graph& graph, std::ptrdiff_t place) {
                         kind == Op::average_pool || kind == Op::max_pool;
   if (!computes || part.outputs != parts[1].inputs || part.op.activation != Activation{}) return false;
   const auto reads = [&](const Part& later) { return std::ranges::count(later.inputs, part.outputs[0]) > 0; };
-  return !graph.tensors[part.outputs[0]].kept && std::ranges::count(graph.outputs, part.outputs[0]) == 0 &&
+  const std::span outputs(graph.outputs.data(), std::min(graph.outputs.size(), outputs_sought));
+  return !graph.tensors[part.outputs[0]].kept && std::ranges::count(outputs, part.outputs[0]) == 0 &&
          std::ranges::none_of(parts.first(std::min(parts.size(), readers_sought)).subspan(2), reads);
 }
 

@@ -9,6 +9,7 @@
 #include "sluice/plan.h"
 #include "sluice/steps.h"
 #include "sluice/targets.h"
+#include "sluice/work.h"
 #include "tests/support/random_graph.h"
 #include "tests/support/seeds.h"
 #include "tests/support/shared_files.h"
@@ -186,6 +187,19 @@ TEST_CASE("the steps of a 1x1 convolution on a CPU carry its tiles") {
       CHECK(to_string(step.block) == to_string(step.part == 0 ? tile : Shape{}));
     }
   }
+}
+
+TEST_CASE("the largest blocks that a graph may have stop at the most cycles, and overflow nothing") {
+  Builder net;
+  const TensorId y = net.clamp(net.input("x", {8, 8, 8}, DataType::complex128), relu);
+  const Shape vast(3, max_extent);
+  net.last_part().blocks = BlockTable{vast, INT64_MAX, -1, {{vast, vast, INT64_MAX, INT64_MAX}}};
+  const Graph graph = net.finish({y});
+  const Target target{.regions = {{"memory"}}};
+  const Rates rates = target.cost_model->cost(graph, graph.parts[0], target)->rates({8, 8, 8});
+  CHECK(rates.cycles_per_element == 0x1p-57);
+  CHECK(rates.output.contiguous == Bytes{1} << 60);
+  CHECK(plan(graph, target).schedule(0).cycles == max_part_cycles);
 }
 
 }  // namespace
