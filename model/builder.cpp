@@ -37,13 +37,19 @@ TensorId Builder::declare(Tensor tensor) {
   return static_cast<TensorId>(graph_.tensors.size()) - 1;
 }
 
+Builder& Builder::named(std::string name) {
+  next_name_ = std::move(name);
+  return *this;
+}
+
 TensorId Builder::apply(Operator op, std::vector<TensorId> inputs, Result result) {
   return apply_many(std::move(op), std::move(inputs), {std::move(result)})[0];
 }
 
 std::vector<TensorId> Builder::apply_many(Operator op, std::vector<TensorId> inputs,
                                           std::vector<Result> results) {
-  Part part{.name = results.empty() ? "" : results[0].name, .op = std::move(op), .inputs = std::move(inputs)};
+  Part part{.name = std::exchange(next_name_, {}), .op = std::move(op), .inputs = std::move(inputs)};
+  if (part.name.empty() && !results.empty()) part.name = results[0].name;
   if (part.name.empty()) {
     part.name = part.op.name.empty() ? to_string(part.op.kind) : part.op.name;
     part.name += "_" + std::to_string(graph_.parts.size());

@@ -90,6 +90,9 @@ TEST_CASE("part graphs past the limits are refused") {
   testing::check_refused(ModelFormat::part_graph,
                          R"({"tensors": [{"name": "x", "shape": [1, 1, 1, 1, 1, 1, 1, 1]}], "parts": []})",
                          "tensors[0].shape: there are more than 7 axes");
+  Json regions = spelled_out();
+  for (int i = 0; i < 63; ++i) regions["regions"].push_back({{"name", std::to_string(i)}});
+  testing::check_refused(ModelFormat::part_graph, regions.dump(), "more than 64 regions");
   testing::check_refused(ModelFormat::part_graph, std::string(100'000, '['), "not valid JSON");
 }
 
@@ -188,6 +191,19 @@ TEST_CASE("the shared part graphs read the same from their operators as from the
       CHECK(full.needed(part, 0, row) == brief.needed(brief.parts[i], 0, row));
     }
   }
+}
+
+TEST_CASE("a part's errors and constants go by the name that the file gives it") {
+  Json file = Json::parse(R"({"tensors": [{"name": "x", "shape": [1, 8, 8, 4], "type": "UInt8"}],
+    "parts": [{"name": "stem", "op": "conv2d", "attrs": {"channels": 6}, "output": "y"},
+              {"op": "depthwise"}]})");
+  std::vector<std::string> names;
+  const Graph graph = read(file).graph;
+  for (const Tensor& tensor : graph.tensors) names.push_back(tensor.name);
+  CHECK(names == std::vector<std::string>{"x", "stem/weights", "stem/bias", "y", "depthwise_conv2d_1/weights",
+                                          "depthwise_conv2d_1/bias", "depthwise_conv2d_1"});
+  file["parts"][0]["attrs"]["groups"] = 3;
+  testing::check_refused(ModelFormat::part_graph, file.dump(), "parts[0]: part 'stem': 3 groups");
 }
 
 }  // namespace

@@ -51,6 +51,9 @@ class Builder {
   /// Any other tensor, such as state.
   TensorId declare(Tensor tensor);
 
+  /// Names the next part, and so its weights, its errors and a result that has no name of its own.
+  Builder& named(std::string name);
+
   /// Any operator of operator.h, on tensors that exist. The named methods below all come here.
   TensorId apply(Operator op, std::vector<TensorId> inputs, Result result = {});
   std::vector<TensorId> apply_many(Operator op, std::vector<TensorId> inputs, std::vector<Result> results);
@@ -112,6 +115,7 @@ class Builder {
   int axis_of(TensorId tensor, int axis) const;
 
   Graph graph_;
+  std::string next_name_;
 };
 
 }  // namespace sluice

@@ -1,6 +1,8 @@
+#include <boost/algorithm/string/case_conv.hpp>
 #include <unordered_map>
 
 #include "sluice/layout.h"
+#include "sluice/names.h"
 #include "tools/formats/part_graph/pieces.h"
 #include "tools/formats/readers.h"
 
@@ -10,9 +12,9 @@ namespace {
 
 DataType read_type(const JsonValue& tensor) {
   if (const auto name = tensor.find("type")) {
-    return static_cast<DataType>(
-        name->one_of({"bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-                      "float16", "bfloat16", "float32", "float64", "complex64", "complex128"}));
+    return name->parsed([](const std::string& text) {
+      return data_type_named(boost::to_lower_copy(text, std::locale::classic()));
+    });
   }
   const auto width = tensor.find("element_bytes");
   if (!width) return DataType::int8;
@@ -89,11 +91,7 @@ class Reader {
     for (const JsonValue& source : root_["tensors"].items()) {
       Tensor tensor = read_tensor(source);
       tensor.host_id = std::ssize(declared_);
-      try {
-        if (target) homes(tensor, *target);
-      } catch (const InputError& error) {
-        source.reject(error.what());
-      }
+      if (target) source.within([&] { homes(tensor, *target); });
       Entry& entry = entries_[tensor.name];
       if (entry.declared) source.reject("there is already a tensor '", tensor.name, "'");
       entry.declared = std::move(tensor);
@@ -158,6 +156,7 @@ class Reader {
       if (declared) shapes[i] = declared->shape;
     }
     try {
+      if (const auto name = source.find("name")) net_.named(name->text());
       const Operator op = read_operator(source);
       const bool spelled_out = source.find("propagators") || op.kind == Op::opaque;
       if (spelled_out) {
@@ -168,7 +167,6 @@ class Reader {
       name_outputs(names);
       Part& part = net_.last_part();
       part.host_id = std::ssize(net_.graph().parts) - 1;
-      if (const auto name = source.find("name")) part.name = name->text();
       if (const auto scratch = source.find("scratch")) part.scratch = scratch->bytes();
       if (!spelled_out) describe(net_.graph(), part);
       read_geometry(source, net_.graph(), part);
