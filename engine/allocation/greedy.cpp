@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "engine/allocation/occupancy.h"
-#include "sluice/error.h"
 
 namespace sluice::allocation {
 namespace {
@@ -49,10 +48,7 @@ Placement place_in_order(const Problem& problem, Occupancy& occupancy, std::span
     const Item& item = problem.items[index];
     occupancy.consider(item);
     Bytes address = occupancy.lowest(item.pin.value_or(0));
-    if (item.pin && address != *item.pin) {
-      throw InputError("the buffer fixed at ", *item.pin, " (number ", item.request + 1,
-                       ") overlaps an earlier one");
-    }
+    if (item.pin && address != *item.pin) throw AddressTaken(item.request, *item.pin);
     if (both_ends && address > 0 && !item.pin) {
       const std::optional<Bytes> high = occupancy.highest(goal);
       if (high && goal - (*high + item.height) < address) address = *high;

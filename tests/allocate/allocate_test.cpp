@@ -128,8 +128,7 @@ TEST_CASE("decided addresses are kept") {
   CHECK(result.addresses == std::vector<Bytes>{5, 0, 3, 5});
   CHECK(result.proven_least());
   requests[0].address = 0;
-  CHECK_THROWS_WITH_AS(allocate(requests), "the buffer fixed at 3 (number 3) overlaps an earlier one",
-                       InputError);
+  CHECK_THROWS_WITH_AS(allocate(requests), "allocation request 2: the address 3 is taken", InputError);
 }
 
 TEST_CASE("bad requests are refused") {

@@ -9,7 +9,7 @@ namespace {
 
 std::string solved(std::string_view text) {
   const BufferTable table = parse_buffer_table(text, "t.csv");
-  return to_csv(table, allocate(table.requests).addresses);
+  return to_csv(table, allocate(table).addresses);
 }
 
 Bytes arena(std::string_view text) { return allocate(parse_buffer_table(text, "t.csv").requests).arena; }
@@ -67,6 +67,11 @@ TEST_CASE("a malformed table is refused with its line and cause") {
   CHECK(complaint(header + "a,0,1,8\nb,0,1,4\nTotal,0,2,12").ends_with("not a buffer; delete it"));
   CHECK(complaint(header + "a,0,4,8,1-2@0:9").ends_with("outside the buffer's time or bytes"));
   CHECK(complaint(header + "a,0,4,8,1").starts_with("t.csv line 3: gaps is '1'"));
+}
+
+TEST_CASE("offsets that collide are named by id") {
+  CHECK(complaint("id,lower,upper,size,offset\nfree,0,2,8,\nleft,0,2,8,0\nright,1,3,8,4") ==
+        "t.csv: 'right' at offset 4 overlaps another buffer that has an offset");
 }
 
 }  // namespace

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/spirit/home/x3.hpp>
 #include <unordered_map>
 
+#include "sluice/csv.h"
 #include "sluice/error.h"
 #include "sluice/target.h"
 
@@ -26,12 +26,6 @@ constexpr std::pair<std::string_view, Column> column_names[] = {
     {"start", lower}, {"end", upper}};
 
 std::string lower_case(const std::string& text) { return boost::to_lower_copy(text, std::locale::classic()); }
-
-/// A spreadsheet would run such a cell as a formula, unless an apostrophe goes before it.
-bool is_formula(std::string_view cell) {
-  const bool numeric = cell.find_first_not_of("0123456789-.@: ", 1) == cell.npos && !cell.starts_with('@');
-  return cell.find_first_of("=+-@") == 0 && (!numeric || cell.starts_with('='));
-}
 
 /// The first separator that is not in quotes.
 char separator_of(std::string_view text) {
@@ -66,6 +60,7 @@ class Reader {
       table_.requests.push_back(read_request());
       sizes_ = std::min(sizes_ + number(size, 0), unlimited);
       table_.rows.push_back(cells_);
+      table_.ids.emplace_back(cell(id));
     }
     return std::move(table_);
   }
@@ -194,18 +189,8 @@ class Reader {
   Bytes sizes_ = 0;  ///< Of the rows so far.
   std::array<std::optional<std::size_t>, column_count> indices_;
   int inclusive_ = 0;  ///< 1 if upper times are the last in use, not the first out of use.
-  BufferTable table_;
+  BufferTable table_{std::string(source_)};
 };
-
-void append_row(std::string& csv, const Cells& cells) {
-  for (std::string cell : cells) {
-    if (is_formula(cell)) cell.insert(0, 1, '\'');
-    if (cell.find_first_of(",;\t\"\r\n") != cell.npos)
-      cell = '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
-    csv.append(cell).push_back(',');
-  }
-  csv.back() = '\n';
-}
 
 }  // namespace
 
@@ -213,17 +198,25 @@ BufferTable parse_buffer_table(std::string_view text, std::string_view source) {
   return Reader(text, source).read();
 }
 
+Allocation allocate(const BufferTable& table, const AllocationOptions& options) try {
+  return allocate(table.requests, options);
+} catch (const AddressTaken& error) {
+  throw InputError(table.source, ": '", table.ids[error.request], "' at offset ",
+                   *table.requests[error.request].address, " overlaps another buffer that has an offset");
+} catch (const InputError& error) {
+  throw InputError(table.source, ": ", error.what());
+}
+
 std::string to_csv(const BufferTable& table, std::span<const Bytes> addresses) {
   Cells header = table.columns;
   const std::size_t column = std::ranges::find(header, "offset", lower_case) - header.begin();
   if (column == header.size()) header.emplace_back("offset");
-  std::string csv;
-  append_row(csv, header);
+  std::string csv = csv_line(header);
   for (std::size_t index = 0; index < table.rows.size(); ++index) {
     Cells row = table.rows[index];
     row.resize(header.size());
     row[column] = std::to_string(addresses[index]);
-    append_row(csv, row);
+    csv += csv_line(row);
   }
   return csv;
 }

@@ -1,7 +1,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
+#include "sluice/csv.h"
 #include "sluice/sweep.h"
 
 namespace sluice {
@@ -27,21 +27,16 @@ Json cells(const SweepRow& row) {
           {"error", row.error}};
 }
 
-std::string csv_cell(const Json& value) {
-  if (!value.is_string()) return value.is_null() ? "" : value.dump();
-  std::string text = value;
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  if (first != text.npos && text.find_first_of("=+-@") == first) text.insert(0, 1, '\'');
-  if (text.find_first_of(",;\"\t\r\n") == text.npos) return text;
-  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
+std::string text_of(const Json& value) {
+  if (value.is_string()) return value;
+  return value.is_null() ? "" : value.dump();
 }
 
-std::string csv_line(const SweepRow& row, bool header) {
+std::string csv_of(const SweepRow& row, bool header) {
   const Json columns = cells(row);
-  std::string line;
-  for (const auto& [key, value] : columns.items()) line += (header ? key : csv_cell(value)) + ',';
-  line.back() = '\n';
-  return line;
+  std::vector<std::string> texts;
+  for (const auto& [key, value] : columns.items()) texts.push_back(header ? key : text_of(value));
+  return csv_line(texts);
 }
 
 }  // namespace
@@ -52,10 +47,10 @@ RowFormat row_format_for(const std::filesystem::path& path) {
                                                                         : RowFormat::csv;
 }
 
-std::string format_header(RowFormat format) { return format == RowFormat::csv ? csv_line({}, true) : ""; }
+std::string format_header(RowFormat format) { return format == RowFormat::csv ? csv_of({}, true) : ""; }
 
 std::string format_row(const SweepRow& row, RowFormat format) {
-  if (format == RowFormat::csv) return csv_line(row, false);
+  if (format == RowFormat::csv) return csv_of(row, false);
   return cells(row).dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

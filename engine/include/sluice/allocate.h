@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "sluice/error.h"
 #include "sluice/shape.h"
 
 namespace sluice {
@@ -41,6 +42,14 @@ struct Allocation {
   Bytes lower_bound = 0;  ///< Proven: no arena is smaller.
 
   bool proven_least() const { return arena == lower_bound; }
+};
+
+/// A request's decided address collides with another's.
+struct AddressTaken : InputError {
+  AddressTaken(int request, Bytes address)
+      : InputError("allocation request ", request, ": the address ", address, " is taken"),
+        request(request) {}
+  int request;
 };
 
 /// Gives addresses such that pieces of different requests never share a byte at the same time.
