@@ -18,7 +18,7 @@ constexpr TypeFacts types[] = {{"bool", 1},    {"int8", 1},      {"uint8", 1},  
 static_assert(std::size(types) == static_cast<int>(DataType::complex128) + 1);
 
 void check_size(const Tensor& tensor, std::span<const std::byte> elements) {
-  const Bytes bytes = volume(tensor.shape) * element_bytes(tensor.type);
+  const Bytes bytes = plain_bytes(tensor);
   if (elements.size() == bytes) return;
   throw InputError("tensor '", tensor.name, "' has ", bytes, " bytes, not ", elements.size());
 }

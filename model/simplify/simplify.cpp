@@ -163,9 +163,9 @@ class Simplifier {
       graph_.tensors[id].role = Role::constant;
       facts_[id].has_contents = has_contents;
     }
-    const auto bytes = [](const Tensor& tensor) { return volume(tensor.shape) * element_bytes(tensor.type); };
-    if (has_contents && options_.contents && std::ssize(input(part).contents.bytes) >= bytes(input(part)) &&
-        (folded_bytes_ += bytes(output(part))) <= max_folded_bytes) {
+    if (has_contents && options_.contents &&
+        std::ssize(input(part).contents.bytes) >= plain_bytes(input(part)) &&
+        (folded_bytes_ += plain_bytes(output(part))) <= max_folded_bytes) {
       graph_.tensors[part.outputs[0]].contents = constants::evaluate(graph_, part);
     }
     return true;

@@ -16,7 +16,7 @@ inline Backend core_backend(std::string name, int core = 55, int devices = 1) {
 inline std::vector<Array> fill_at_random(Graph& graph) {
   std::mt19937 random(1);
   const auto draw = [&](const Tensor& tensor) {
-    std::vector<std::byte> bytes(volume(tensor.shape) * element_bytes(tensor.type));
+    std::vector<std::byte> bytes(plain_bytes(tensor));
     // Wider types are indices and biases.
     const int step = element_bytes(tensor.type);
     for (std::size_t i = 0; i < bytes.size(); i += step)

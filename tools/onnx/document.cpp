@@ -226,8 +226,8 @@ class Parser {
     } else {
       tensor.contents = contents(source, tensor.type);
       const Bytes held = std::ssize(tensor.contents.bytes);
-      require(held == 0 || held == volume(tensor.shape) * element_bytes(tensor.type), "'", source.name(),
-              "' has ", held, " bytes, which is not what its shape takes");
+      require(held == 0 || held == plain_bytes(tensor), "'", source.name(), "' has ", held,
+              " bytes, which is not what its shape takes");
     }
     return result;
   }

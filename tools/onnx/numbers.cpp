@@ -254,8 +254,7 @@ void check_shape(const Shape& shape, std::string_view name) {
 }
 
 bool has_contents(const Tensor& tensor) {
-  return tensor.role == Role::constant &&
-         std::ssize(tensor.contents.bytes) == volume(tensor.shape) * element_bytes(tensor.type);
+  return tensor.role == Role::constant && std::ssize(tensor.contents.bytes) == plain_bytes(tensor);
 }
 
 std::optional<Numbers> decode(const Tensor& tensor) {

@@ -40,7 +40,7 @@ Contents read_external(const Literal& literal, const std::filesystem::path& fold
   std::error_code failure;
   const auto size = static_cast<Bytes>(std::filesystem::file_size(folder / relative, failure));
   if (failure) return {};
-  const Bytes count = volume(literal.tensor.shape) * element_bytes(literal.tensor.type);
+  const Bytes count = plain_bytes(literal.tensor);
   if (literal.offset > size || count > size - literal.offset) return {};
   const auto bytes = std::make_shared<std::string>(count, '\0');
   std::ifstream file(folder / relative, std::ios::binary);

@@ -45,7 +45,7 @@ Array PartitionedExecutor::read(TensorId id) const {
   const auto value = values_.find(id);
   const std::span<const std::byte> bytes =
       value == values_.end() ? tensor.contents.bytes : value->second.bytes;
-  if (std::ssize(bytes) != volume(tensor.shape) * element_bytes(tensor.type)) {
+  if (std::ssize(bytes) != plain_bytes(tensor)) {
     throw InputError("no run has left a value in tensor '", tensor.name, "'");
   }
   return {tensor.type, source_shape(tensor), to_source_order(tensor, bytes)};

@@ -166,7 +166,7 @@ Translated sequence_lstm(const Call& call) {
   const sluice::Tensor& cell = call.tensor(cell_state);
   return Translation{.inputs = call.given_inputs(),
                      .shapes = {Shape{call.shape(0)[0], call.shape(0)[1], call.shape(output_state)[1]}},
-                     .scratch = gates * volume(cell.shape) * element_bytes(cell.type)};
+                     .scratch = gates * plain_bytes(cell)};
 }
 
 Translated svdf(const Call& call) {

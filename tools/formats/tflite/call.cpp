@@ -67,8 +67,7 @@ std::optional<Integers> evaluate_lists(BuiltinOperator code, const sluice::Opera
 
 std::optional<Integers> values_of(const sluice::Tensor& tensor) {
   if (!holds_integers(tensor) || tensor.role == Role::state) return std::nullopt;
-  if (std::ssize(tensor.contents.bytes) != volume(tensor.shape) * element_bytes(tensor.type))
-    return std::nullopt;
+  if (std::ssize(tensor.contents.bytes) != plain_bytes(tensor)) return std::nullopt;
   return tensor.type == DataType::int32 ? widened<std::int32_t>(tensor.contents.bytes)
                                         : widened<std::int64_t>(tensor.contents.bytes);
 }

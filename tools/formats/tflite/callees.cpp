@@ -40,7 +40,7 @@ Bytes Callees::tensor_bytes(const SubGraph& subgraph, TensorId id) {
     throw InputError("the size of '", tensor.name,
                      "', in a subgraph that it calls, is not known until it runs");
   }
-  return round_up(volume(tensor.shape) * element_bytes(tensor.type), alignment);
+  return round_up(plain_bytes(tensor), alignment);
 }
 
 Bytes Callees::peak(std::int64_t index, int depth) {

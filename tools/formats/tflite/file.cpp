@@ -191,7 +191,7 @@ sluice::Tensor File::tensor(const SubGraph& subgraph, TensorId id) {
     tensor.type = storage.type;
     tensor.quantization = quantization(source.quantization(), tensor.shape);
     const std::span<const std::byte> stored = buffer(source.buffer());
-    const Bytes plain = volume(tensor.shape) * element_bytes(tensor.type);
+    const Bytes plain = plain_bytes(tensor);
     if (source.is_variable()) {
       tensor.role = Role::state;
     } else if (!stored.empty() || source.external_buffer() != 0) {

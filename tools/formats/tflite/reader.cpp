@@ -255,7 +255,7 @@ class Reader {
     for (int i = 2; i < 4 && call.has(i); ++i) {
       const sluice::Tensor& tensor = call.tensor(i);
       if (tensor.role != Role::activation || facts_[call.id(i)].has_value) continue;
-      part.scratch = std::max(part.scratch, volume(tensor.shape) * element_bytes(tensor.type));
+      part.scratch = std::max(part.scratch, plain_bytes(tensor));
       call.inputs[i] = -1;
     }
   }

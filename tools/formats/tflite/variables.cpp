@@ -15,9 +15,8 @@ TensorId Variables::named(const VarHandleOptions& name, std::optional<TensorId> 
 
 void Variables::hold(TensorId variable, const sluice::Tensor& value) {
   sluice::Tensor& tensor = graph_.tensors[variable];
-  const auto bytes = [](const sluice::Tensor& of) { return volume(of.shape) * element_bytes(of.type); };
-  if (!all_.contains(variable) || bytes(value) < bytes(tensor)) return;
-  if (bytes(value) > bytes(tensor)) tensor.contents = {};
+  if (!all_.contains(variable) || plain_bytes(value) < plain_bytes(tensor)) return;
+  if (plain_bytes(value) > plain_bytes(tensor)) tensor.contents = {};
   tensor.shape = value.shape;
   tensor.type = value.type;
 }
