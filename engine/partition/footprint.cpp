@@ -15,6 +15,7 @@ Bytes stored_bytes(const Tensor& tensor) {
 }  // namespace
 
 Bytes Footprint::total(int contexts) const {
+  if (contexts <= 0) return constants;
   return std::min(inputs + outputs, unlimited / contexts) * contexts + constants;
 }
 

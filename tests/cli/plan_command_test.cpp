@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sluice/files.h"
+#include "sluice/sizes.h"
 #include "tests/cli/command.h"
 
 namespace sluice::testing {
@@ -129,9 +130,18 @@ TEST_CASE_FIXTURE(Workspace, "an output never replaces an input or another outpu
   check_refusal(run("plan", {"-o", model}), 2, "would replace the model");
   json_of("plan", {"-o", schedule});
   check_refusal(run("verify", {schedule, "-o", model}), 2, "would replace the model");
+  check_refusal(run("verify", {schedule, "-o", schedule}), 2, "would replace the schedule");
+  check_refusal(run("export", {"-o", model}), 2, "would replace the model");
+  check_refusal(run("allocate", {"-o", model}), 2, "would replace the table");
   CHECK(read_file(model) == before);
   check_refusal(run("plan", {"--config", schedule, "-o", schedule}), 2, "would replace the target");
   check_refusal(run("plan", {"-o", schedule, "--report", schedule}), 2, "two outputs");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a file behind the standard output is written to, not replaced") {
+  const Outcome summary = run("plan", {"-o", schedule});
+  CHECK(run("plan", {"-o", "/dev/stdout"}).out == read_file(schedule) + summary.out);
+  check_refusal(run("allocate", {"-o", "-"}), 2, "name /dev/stdout");
 }
 
 TEST_CASE_FIXTURE(Workspace, "verify needs only the file that plan wrote") {
@@ -168,6 +178,15 @@ TEST_CASE("a trace has each node's task for each part") {
   for (const auto& event : nlohmann::json::parse(read_file(workspace.folder / "trace.json")))
     ++counts[event["name"]];
   CHECK(counts == std::map<std::string, int>{{"stripes", 3}, {"cost", 3}, {"merge", 3}, {"schedules", 3}});
+}
+
+TEST_CASE_FIXTURE(Workspace, "long figures keep their columns apart") {
+  const std::string slow =
+      folder.write("slow.json", R"({"base": "cortex-m4", "step_cycles": 1e9, "clock_hz": 1e6})");
+  const std::string out = run("plan", {"--target", slow}).out;
+  const std::string largest = format_count(json_of("plan", {"--target", slow})["frontier"][0]["cycles"]);
+  REQUIRE(largest.size() >= 14);
+  CHECK(contains(out, " " + largest + " "));
 }
 
 }  // namespace

@@ -58,10 +58,13 @@ def test_a_target_file_is_found_beside_its_system(sluice, save):
     assert json.loads(sluice("partition", MOBILENET, "--system", system, "--json"))["clock_hz"] == 1e6
 
 
-def test_the_system_file_is_never_replaced(sluice, save):
-    system = save({"backends": [{"name": "npu"}]})
-    sluice("partition", MOBILENET, "--system", system, "-o", system, status=2)
-    assert "backends" in json.loads(system.read_text())
+def test_the_files_of_a_system_are_never_replaced(sluice, save):
+    target = save({"base": "cortex-m7"}, "core.json")
+    system = save({"backends": [{"name": "cpu", "target": "core.json"}]})
+    for file in (system, target):
+        before = file.read_text()
+        sluice("partition", MOBILENET, "--system", system, "-o", file, status=2)
+        assert file.read_text() == before
 
 
 def test_what_does_not_fit_is_named_and_nothing_is_written(sluice, save):

@@ -87,7 +87,7 @@ void ini(std::string_view bytes) {
 void system(std::string_view bytes) {
   // A system may name target files. Without these two characters, they can only be in the empty folder.
   if (bytes.find_first_of("/\\") != bytes.npos) throw InputError("it may name a file elsewhere");
-  read_system(parse_json(bytes, "system"), {}, scratch_folder());
+  read_system(parse_json(bytes, "system"), {.folder = scratch_folder()});
 }
 
 void tables(std::string_view bytes) {

@@ -92,6 +92,7 @@ TEST_CASE("a footprint counts each tensor once, in any order, and inputs and out
   FootprintTally tally(graph);
   for (PartSet order{0, 1, 2}; std::ranges::next_permutation(order).found;)
     CHECK(tally.of(order).total(4) == 900);
+  CHECK(tally.footprint().total(0) == 100);
   tally.remove(0);
   CHECK(tally.footprint() == Footprint{200, 100, 100, 100, 100, 2, 1});
 }
@@ -380,6 +381,12 @@ TEST_CASE("no cut of ResNet-50 in four has a faster slowest stage") {
       stages[last + 1] = stages[first] + 1;
     }
   }
+}
+
+TEST_CASE("a back end without a target gets the part graph's, or else the default") {
+  const JsonValue file = parse_json(R"({"backends": [{"name": "npu"}]})", "system");
+  CHECK(read_system(file).backends[0].target.name == "ethos-u55-256");
+  CHECK(read_system(file, {cortex_m(7)}).backends[0].target.name == "cortex-m7");
 }
 
 }  // namespace

@@ -22,12 +22,13 @@ struct AllocateArguments {
 };
 
 void allocate_buffers(const AllocateArguments& arguments) {
+  check_output(arguments.input, "the table of buffers", arguments.output);
   const BufferTable table = parse_buffer_table(read_text_file(arguments.input), arguments.input);
   const Interrupt interrupt;
   AllocationOptions options = arguments.options;
   options.effort = options.time_limit ? INT64_MAX : options.capacity ? effort_to_fit : effort_to_shrink;
   options.stop = interrupt.token();
-  const Allocation result = allocate(table.requests, options);
+  const Allocation result = allocate(table, options);
 
   if (options.capacity && result.lower_bound > *options.capacity) {
     throw DoesNotFit("the buffers do not fit ", format_count(*options.capacity), " B: they need at least ",

@@ -5,7 +5,7 @@
 #include "sluice/export.h"
 #include "sluice/files.h"
 #include "sluice/sizes.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/options.h"
 
 namespace sluice::cli {
 namespace {
@@ -25,6 +25,7 @@ ExportedModel exported(const std::string& path) {
 }
 
 void export_model(const ExportArguments& arguments) {
+  check_output(arguments.input, "the model", arguments.output);
   const ExportedModel model = exported(arguments.input);
   write_file(arguments.output, model.bytes);
   for (const std::string& note : model.notes) fmt::print(stderr, "note: {}\n", note);

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "sluice/files.h"
 #include "sluice/sizes.h"
 
 namespace sluice::cli {
@@ -67,6 +68,15 @@ void add_search_options(CLI::App& command, PlanOptions& options) {
   add_space_options(command, options.space);
   add_threads_option(command, options.threads);
   add_time_limit_option(command, options.time_limit);
+}
+
+void check_output(const std::string& input, std::string_view what, const std::string& output) {
+  if (output == "-") throw InputError("to write to the standard output, name ", standard_output, ", not -");
+  protect_input(input, what, output);
+  const std::filesystem::path folder = std::filesystem::path(output).parent_path();
+  if (std::error_code absent; !folder.empty() && !std::filesystem::is_directory(folder, absent)) {
+    throw OutputError("cannot write ", output, ": there is no folder ", folder.string());
+  }
 }
 
 }  // namespace sluice::cli

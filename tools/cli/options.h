@@ -35,4 +35,8 @@ void add_space_options(CLI::App& command, SearchSpace& space);
 /// --budget, and the three groups above.
 void add_search_options(CLI::App& command, PlanOptions& options);
 
+/// For a command to call before its work. Throws InputError if `output` would replace `input`, which is
+/// `what` in the message, and OutputError if its folder is missing.
+void check_output(const std::string& input, std::string_view what, const std::string& output);
+
 }  // namespace sluice::cli

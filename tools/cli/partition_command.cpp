@@ -22,10 +22,12 @@ struct PartitionArguments {
 
 void partition_model(const PartitionArguments& arguments) {
   check_output(arguments.problem, arguments.output);
-  protect_input(arguments.system, "the system file", arguments.output);
   const Problem problem = load_problem(arguments.problem);
   require_one_shape(problem, "a partitioning");
-  System system = find_system(arguments.system, *problem.target);
+  const auto protect = [&](const std::filesystem::path& file) {
+    protect_input(file, "a file of the system", arguments.output);
+  };
+  System system = find_system(arguments.system, {.own_target = *problem.target, .before_reading = protect});
   system.strategy = arguments.strategy.value_or(system.strategy);
   const Partitioning whole = split(*problem.graph, std::move(system), arguments.options);
   if (whole && !arguments.output.empty()) write_file(arguments.output, to_json(whole));

@@ -22,7 +22,7 @@ std::string rows_left_out(std::size_t count, std::size_t shown) {
 }
 
 std::string summarize_devices(const Partitioning& whole) {
-  constexpr auto row = "  {:<12}{:>7}{:>16}{:>7}{:>12}{:>12}{:>12}\n";
+  constexpr auto row = "  {:<12}{:>7} {:>15}{:>7}{:>12}{:>12}{:>12}\n";
   const System& system = *whole.system;
   const std::vector<int> owners = system.device_backends();
   const std::vector<DeviceUse> uses = whole.devices();
@@ -40,7 +40,7 @@ std::string summarize_devices(const Partitioning& whole) {
 }
 
 std::string summarize_partitions(const Partitioning& whole) {
-  constexpr auto row = "  {:>3}  {:<11}{:>6}{:>14}{:>11}{:>11}{:>11}{:>11}  {}\n";
+  constexpr auto row = "  {:>3}  {:<11}{:>6} {:>13} {:>10}{:>11}{:>11}{:>11}  {}\n";
   std::string text =
       fmt::format(row, "#", "device", "parts", "cycles", "transfer", "in", "out", "constants", "ends with");
   for (std::size_t i = 0; i < std::min(whole.partitions.size(), partition_rows); ++i) {
@@ -92,7 +92,7 @@ Partitioning split(const Graph& graph, System system, PartitionOptions options) 
 Partitioning obtain_partitioning(const ScheduleOptions& options, const std::string& system_name) {
   const Problem problem = load_problem(options.problem);
   require_one_shape(problem, "a partitioning");
-  System system = find_system(system_name, *problem.target);
+  System system = find_system(system_name, {*problem.target});
   if (options.file.empty()) {
     Partitioning whole =
         split(*problem.graph, std::move(system), {{}, options.search.space, options.search.threads});

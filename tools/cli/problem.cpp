@@ -194,16 +194,9 @@ Problem load_problem(const ProblemOptions& options, const std::string& schedule_
 }
 
 void check_output(const ProblemOptions& options, const std::string& output) {
-  namespace fs = std::filesystem;
-  if (output == "-") throw InputError("to write to the standard output, name /dev/stdout, not -");
-  protect_input(options.model, "the model", output);
+  check_output(options.model, "the model", output);
   protect_input(options.target.name, "the target", output);
   for (const std::string& config : options.target.config) protect_input(config, "the target", output);
-  std::error_code absent;
-  if (const fs::path folder = fs::path(output).parent_path();
-      !folder.empty() && !fs::is_directory(folder, absent)) {
-    throw OutputError("cannot write ", output, ": there is no folder ", folder.string());
-  }
 }
 
 Frontier search(const Problem& problem, PlanOptions options) {

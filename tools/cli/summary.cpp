@@ -140,7 +140,7 @@ std::string summarize_frontier(const Frontier& frontier, const Target& target, s
   std::string text = fmt::format("Frontier: {}, {}{}\n", counted(points.size(), "point"),
                                  frontier.exact() ? "exact" : "not exact, as the search was stopped early",
                                  rows.size() < points.size() ? " (--json lists them all)" : "");
-  constexpr auto line = "{:>2}{:>13}{:>12}{:>14}{:>{}}{:>12}\n";
+  constexpr auto line = "{:>2}{:>13} {:>11} {:>13}{:>{}} {:>11}\n";
   const int latency_width = target.clock_hz > 0 ? 13 : 0;
   text += fmt::format(line, "", "bytes", "memory", "cycles", latency_width > 0 ? "latency" : "",
                       latency_width, "vs fastest");
@@ -148,8 +148,8 @@ std::string summarize_frontier(const Frontier& frontier, const Target& target, s
     const auto [memory, cycles] = points[row];
     const double ratio = cycles == points.back().cycles ? 1 : percent(cycles, points.back().cycles) / 100;
     text += fmt::format(line, row == marked ? ">" : "", format_count(memory), format_size(memory),
-                        format_count(cycles), latency(cycles, target), latency_width,
-                        fmt::format("{:.2f}x", ratio));
+                        format_count(cycles), latency_width > 0 ? " " + latency(cycles, target) : "",
+                        latency_width, fmt::format("{:.2f}x", ratio));
   }
   return text;
 }
@@ -164,11 +164,9 @@ std::string summarize_plans(const Schedule& schedule) {
   for (const int number :
        std::set(striped.begin(), striped.end() - std::max<int>(cascades - cascade_rows, 0))) {
     const Plan& plan = schedule.plans[number];
-    {
-      text += fmt::format(
-          line, number, plan.stages.size(), describe_stripe(graph, plan), format_size(plan.memory),
-          fmt::format("{:.0f}%", percent(plan.cycles, schedule.cycles)), part_span(graph, plan, 22));
-    }
+    text += fmt::format(
+        line, number, plan.stages.size(), describe_stripe(graph, plan), format_size(plan.memory),
+        fmt::format("{:.0f}%", percent(plan.cycles, schedule.cycles)), part_span(graph, plan, 22));
   }
   if (cascades == 0) {
     text = "  Every part runs whole.\n";

@@ -1,5 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <cstdio>
 
 #include "sluice/files.h"
 #include "sluice/sizes.h"
@@ -47,9 +46,8 @@ void run_sweep(const SweepArguments& arguments) {
   for (const std::string& name : arguments.targets) options.targets.push_back(find_target({.name = name}));
   for (const std::string& size : arguments.budgets) options.budgets.push_back(parse_size(size));
   const std::vector<fs::path> files = model_files(arguments.models);
-  for (const fs::path& file : files) check_output({.model = file.string()}, arguments.output);
-  for (const std::string& name : arguments.targets)
-    check_output({.target = {.name = name}}, arguments.output);
+  for (const fs::path& file : files) check_output(file.string(), "the model", arguments.output);
+  for (const std::string& name : arguments.targets) check_output(name, "the target", arguments.output);
   const InputRanges shapes = parse_input_ranges(arguments.shapes);
   if (varies(shapes)) throw InputError("--shape: a sweep takes one shape for each input, not a range");
   options.reading.shapes = largest(shapes);
@@ -68,14 +66,7 @@ void run_sweep(const SweepArguments& arguments) {
       done = row.index + 1;
     });
   };
-  if (arguments.output.empty()) {
-    produce([](std::string_view text) {
-      std::fwrite(text.data(), 1, text.size(), stdout);
-      if (std::fflush(stdout) != 0) throw OutputError("cannot write the standard output");
-    });
-  } else {
-    stream_file(arguments.output, produce);
-  }
+  stream_file(arguments.output.empty() ? standard_output : arguments.output, produce);
   if (done < std::ssize(files)) throw Error("stopped after ", done, " of ", files.size(), " models");
 }
 

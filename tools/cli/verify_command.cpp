@@ -43,6 +43,7 @@ std::int64_t verify_range(const Problem& problem, const Schedule& schedule) {
 void run_verify(const VerifyArguments& arguments) {
   if (!arguments.system.empty()) return verify_partitions(arguments);
   check_output(arguments.problem, arguments.output);
+  protect_input(arguments.file, "the schedule", arguments.output);
   const Problem problem = load_problem(arguments.problem, arguments.file);
   const ScheduleFile& file = *problem.schedule_file;
   const Schedule schedule = saved_schedule(problem);

@@ -38,6 +38,7 @@ class PendingFile {
   }
 
   void prepare() {
+    if (name_ == standard_output) return;
     std::error_code error;
     const fs::file_status old = fs::status(name_, error);
     if (fs::is_directory(old)) check(std::make_error_code(std::errc::is_a_directory));
@@ -52,6 +53,7 @@ class PendingFile {
   }
 
   void commit() {
+    if (name_ == standard_output) return print();
     if (temporary_.empty()) return write(name_, "wb");
     std::error_code error;
     fs::rename(temporary_, destination_, error);
@@ -60,12 +62,21 @@ class PendingFile {
   }
 
  private:
+  void put(std::string_view piece, std::FILE* file) const {
+    if (!piece.empty() && std::fwrite(piece.data(), piece.size(), 1, file) != 1) check(last_error());
+  }
+
+  void print() const {
+    produce_([&](std::string_view piece) {
+      put(piece, stdout);
+      if (std::fflush(stdout) != 0) check(last_error());
+    });
+  }
+
   void write(const fs::path& path, const char* mode) const {
     File file(std::fopen(path.string().c_str(), mode));
     if (!file) check(last_error());
-    produce_([&](std::string_view piece) {
-      if (!piece.empty() && std::fwrite(piece.data(), piece.size(), 1, file.get()) != 1) check(last_error());
-    });
+    produce_([&](std::string_view piece) { put(piece, file.get()); });
     if (std::fclose(file.release()) != 0) check(last_error());
   }
 

@@ -40,8 +40,8 @@ Placement place(const ModelArgument& given, const SystemArgument& description,
   const auto text = [&] {
     return nb::cast<std::string>(nb::module_::import_("json").attr("dumps")(std::get<1>(description)));
   };
-  const System system = path ? find_system(path->string(), model.target)
-                             : read_system(parse_json(text(), "system"), model.target);
+  const System system = path ? find_system(path->string(), {model.target})
+                             : read_system(parse_json(text(), "system"), {model.target});
   Partitioning found;
   interruptible([&](const std::stop_token& stop) {
     found = partition(model.graph, system, {{}, space.value_or(SearchSpace()), {threads}, stop});

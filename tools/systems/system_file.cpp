@@ -12,12 +12,6 @@ constexpr std::pair<std::string_view, std::string_view> shipped_systems[] = {
 
 constexpr Cycles max_overhead = Cycles{1} << 40;
 
-double read_speed(const JsonValue& value) {
-  const double number = value.number();
-  if (!(number >= 1e-6 && number <= 1e12)) value.reject("expected a number from 1e-6 to 1e12");
-  return number;
-}
-
 /// ["conv2d", "add"], or "conv2d,add".
 OperatorList read_operators(const JsonValue& value) {
   if (value.is_text()) return value.parsed(parse_operator_list);
@@ -47,29 +41,31 @@ FusionRules read_fusion(const JsonValue& value) {
 Link read_link(const JsonValue& value) {
   value.allow_keys({"bandwidth", "latency"});
   Link link;
-  if (const auto bandwidth = value.find("bandwidth")) link.bandwidth = read_speed(*bandwidth);
+  if (const auto bandwidth = value.find("bandwidth")) link.bandwidth = bandwidth->rate();
   if (const auto latency = value.find("latency")) link.latency = latency->integer(0, max_overhead);
   return link;
 }
 
 Roofline read_roofline(const JsonValue& value) {
   value.allow_keys({"peak_ops", "dram_bandwidth", "sram_bandwidth", "sram_capacity"});
-  return {read_speed(value["peak_ops"]), read_speed(value["dram_bandwidth"]),
-          read_speed(value["sram_bandwidth"]), value["sram_capacity"].bytes()};
+  return {value["peak_ops"].rate(), value["dram_bandwidth"].rate(), value["sram_bandwidth"].rate(),
+          value["sram_capacity"].bytes()};
 }
 
-Target read_backend_target(const JsonValue& value, const std::filesystem::path& folder) {
-  if (!value.is_text() || !value.text().ends_with(".json")) return read_target(value);
-  return value.parsed([&](const std::string& file) { return find_target({(folder / file).string()}); });
+Target read_backend_target(const std::optional<JsonValue>& value, const SystemContext& context) {
+  if (!value) return context.own_target ? *context.own_target : find_target({});
+  if (!value->is_text() || !value->text().ends_with(".json")) return read_target(*value);
+  return value->parsed([&](const std::string& name) {
+    const std::filesystem::path file = context.folder / name;
+    if (context.before_reading) context.before_reading(file);
+    return find_target({file.string()});
+  });
 }
 
-Backend read_backend(const JsonValue& value, const std::optional<Target>& own_target,
-                     const std::filesystem::path& folder) {
+Backend read_backend(const JsonValue& value, const SystemContext& context) {
   value.allow_keys({"name", "target", "devices", "memory", "budget", "allow", "deny", "fusion", "link",
                     "launch_cycles", "roofline"});
-  Backend backend{value["name"].text(), own_target && !value.find("target")
-                                            ? *own_target
-                                            : read_backend_target(value["target"], folder)};
+  Backend backend{value["name"].text(), read_backend_target(value.find("target"), context)};
   if (const auto devices = value.find("devices"))
     backend.devices = static_cast<int>(devices->integer(1, max_devices));
   if (const auto memory = value.find("memory")) backend.memory = memory->bytes();
@@ -97,22 +93,21 @@ void read_table_choices(const JsonValue& value, System& system) {
   }
 }
 
-System read_named_system(std::string_view text, const std::filesystem::path& path,
-                         const std::optional<Target>& own_target) {
-  System system = read_system(parse_json(text, path.string()), own_target, path.parent_path());
+System read_named_system(std::string_view text, const std::filesystem::path& path, SystemContext context) {
+  context.folder = path.parent_path();
+  System system = read_system(parse_json(text, path.string()), context);
   if (system.name.empty()) system.name = path.stem().string();
   return system;
 }
 
 }  // namespace
 
-System read_system(const JsonValue& value, const std::optional<Target>& own_target,
-                   const std::filesystem::path& folder) {
+System read_system(const JsonValue& value, const SystemContext& context) {
   value.allow_keys({"name", "about", "backends", "strategy", "contexts", "pins", "tables"});
   System system;
   if (const auto name = value.find("name")) system.name = name->text();
   for (const JsonValue& item : value["backends"].items()) {
-    system.backends.push_back(read_backend(item, own_target, folder));
+    system.backends.push_back(read_backend(item, context));
   }
   if (const auto strategy = value.find("strategy")) system.strategy = strategy->parsed(strategy_named);
   if (const auto contexts = value.find("contexts"))
@@ -121,24 +116,21 @@ System read_system(const JsonValue& value, const std::optional<Target>& own_targ
     for (const auto& [part, backend] : pins->members()) system.pins[part] = backend.text();
   }
   if (const auto tables = value.find("tables")) read_table_choices(*tables, system);
-  try {
-    validate(system);
-  } catch (const InputError& error) {
-    value.reject(error.what());
-  }
+  value.within([&] { validate(system); });
   return system;
 }
 
-System find_system(const std::string& name, const std::optional<Target>& own_target) {
+System find_system(const std::string& name, const SystemContext& context) {
   std::string names;
   for (const auto& [shipped, text] : shipped_systems) {
-    if (shipped == name) return read_named_system(text, name, own_target);
+    if (shipped == name) return read_named_system(text, name, context);
     names.append(names.empty() ? "" : ", ").append(shipped);
   }
   if (std::error_code ignored; !std::filesystem::exists(name, ignored)) {
     throw InputError("'", name, "' is neither a file nor a shipped system; those are ", names);
   }
-  return read_named_system(read_text_file(name), name, own_target);
+  if (context.before_reading) context.before_reading(name);
+  return read_named_system(read_text_file(name), name, context);
 }
 
 }  // namespace sluice

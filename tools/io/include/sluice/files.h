@@ -25,6 +25,10 @@ std::string read_file(const std::filesystem::path& path, Bytes limit = max_file_
 /// The same for UTF-8 text, less its byte order mark. UTF-16 and binary files are refused as such.
 std::string read_text_file(const std::filesystem::path& path, Bytes limit = max_text_bytes);
 
+/// As a path, it goes to the open stream. Were that a file, replacing it would lose what else is written
+/// there.
+inline constexpr const char* standard_output = "/dev/stdout";
+
 struct OutputFile {
   std::filesystem::path path;
   std::string contents;
@@ -34,10 +38,6 @@ struct OutputFile {
 /// are followed, and devices and pipes are written as they are. Throws OutputError.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
-/// Throws InputError if writing `output` would replace `input`, which is `what` in the message.
-void protect_input(const std::filesystem::path& input, std::string_view what,
-                   const std::filesystem::path& output);
-
 using Append = std::function<void(std::string_view)>;
 
 /// The same for contents that `produce` appends piece by piece, and that are never held whole.
@@ -45,5 +45,9 @@ void stream_file(const std::filesystem::path& path, const std::function<void(con
 
 /// The same for several files: none is replaced until all have been written.
 void write_files(std::span<const OutputFile> files);
+
+/// Throws InputError if writing `output` would replace `input`, which is `what` in the message.
+void protect_input(const std::filesystem::path& input, std::string_view what,
+                   const std::filesystem::path& output);
 
 }  // namespace sluice
