@@ -111,6 +111,7 @@ TEST_CASE_FIXTURE(Workspace, "bad input and bad usage are status 2, and name the
   check_refusal(run("plan", {"--target", "z80"}), 2, "ethos-u55-256");
   check_refusal(run("plan", {"--keep", "nothing"}), 2, "nothing");
   check_refusal(run("plan", {"--axes", "9"}), 2, "--axes");
+  check_refusal(run("plan", {"-o", ""}), 2, "--output: it is empty");
   check_refusal(run("plan", {"--frobnicate"}), 2, "--frobnicate");
   check_refusal(run_sluice({"plan", folder / "absent.tflite"}), 2, "absent.tflite");
   check_refusal(run_sluice({"plan", folder.write("cut.json", "{\"parts\": [")}), 2, "line 1");

@@ -54,9 +54,8 @@ void add_allocate_command(CLI::App& app) {
   command.add_option("buffers", arguments->input, "A CSV file with the columns id, lower, upper and size")
       ->required()
       ->type_name("FILE");
-  command.add_option("-o,--output", arguments->output, "Where to write it again, with an offset column")
-      ->required()
-      ->type_name("FILE");
+  add_path_option(command, "-o,--output", arguments->output, "Where to write it again, with an offset column")
+      ->required();
   add_size_option(command, "--capacity", arguments->options.capacity,
                   "Accept any arena up to this size, instead of seeking the least");
   add_time_limit_option(command, arguments->options.time_limit);

@@ -41,7 +41,7 @@ void add_export_command(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("export", "Write a model again, with its arena planned for TFLite Micro");
   command.add_option("MODEL", arguments->input, "A .tflite file")->required()->type_name("FILE");
-  command.add_option("-o,--output", arguments->output, "Where to write it")->required()->type_name("FILE");
+  add_path_option(command, "-o,--output", arguments->output, "Where to write it")->required();
   command.callback([arguments] { export_model(*arguments); });
 }
 

@@ -19,11 +19,14 @@ CLI::Option* add_size_option(CLI::App& command, const std::string& name, std::op
   return command.add_option_function<std::string>(name, read, help)->type_name("SIZE");
 }
 
+CLI::Option* add_path_option(CLI::App& command, const std::string& name, std::string& path,
+                             const std::string& help) {
+  const auto check = [](const std::string& given) { return std::string(given.empty() ? "it is empty" : ""); };
+  return command.add_option(name, path, help)->type_name("FILE")->check(check);
+}
+
 void add_folder_option(CLI::App& command, std::string& folder, const std::string& help) {
-  command.add_option("--output-dir", folder, help)
-      ->type_name("DIR")
-      ->check([](const std::string& path) { return std::string(path.empty() ? "it names no folder" : ""); })
-      ->required();
+  add_path_option(command, "--output-dir", folder, help)->type_name("DIR")->required();
 }
 
 void add_time_limit_option(CLI::App& command, std::optional<std::chrono::duration<double>>& limit) {

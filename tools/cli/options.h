@@ -20,6 +20,10 @@ namespace sluice::cli {
 CLI::Option* add_size_option(CLI::App& command, const std::string& name, std::optional<Bytes>& size,
                              const std::string& help);
 
+/// An option that takes a file. An empty name, as from a shell variable that is not set, is refused.
+CLI::Option* add_path_option(CLI::App& command, const std::string& name, std::string& path,
+                             const std::string& help);
+
 /// --output-dir DIR, which is required.
 void add_folder_option(CLI::App& command, std::string& folder, const std::string& help);
 

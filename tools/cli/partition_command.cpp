@@ -55,8 +55,7 @@ void add_partition_command(CLI::App& app) {
       ->type_name("NAME");
   add_space_options(command, arguments->options.space);
   add_threads_option(command, arguments->options.threads);
-  command.add_option("-o,--output", arguments->output, "Save the partitions and their schedules")
-      ->type_name("FILE");
+  add_path_option(command, "-o,--output", arguments->output, "Save the partitions and their schedules");
   command.add_flag("--json", arguments->json, "Print the same as JSON");
   command.callback([arguments] { partition_model(*arguments); });
 }

@@ -182,11 +182,10 @@ void add_plan_command(CLI::App& app) {
           "frontier (the default), or only the fastest or least-memory point")
       ->transform(CLI::IsMember(goals, CLI::ignore_case).description(""))
       ->type_name("GOAL");
-  command.add_option("-o,--output", arguments->output, "Save the chosen schedule")->type_name("FILE");
-  command.add_option("--report", arguments->report, "Draw the frontier and its schedules")
+  add_path_option(command, "-o,--output", arguments->output, "Save the chosen schedule");
+  add_path_option(command, "--report", arguments->report, "Draw the frontier and its schedules")
       ->type_name("PAGE.html");
-  command.add_option("--trace", arguments->trace, "Save the search's tasks in Chrome's trace format")
-      ->type_name("FILE");
+  add_path_option(command, "--trace", arguments->trace, "Save the search's tasks in Chrome's trace format");
   command.add_flag("--json", arguments->json, "Print the result as JSON");
   command.add_flag("--stats", arguments->stats, "Add the search's time and counts");
   command.callback([arguments] { run_plan(*arguments); });

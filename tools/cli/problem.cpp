@@ -236,8 +236,7 @@ void add_schedule_options(CLI::App& command, ScheduleOptions& options) {
   options.problem.weights = true;
   add_model_options(command, options.problem);
   add_target_options(command, options.problem);
-  command.add_option("--schedule", options.file, "From `sluice plan -o` (default: plan now)")
-      ->type_name("FILE");
+  add_path_option(command, "--schedule", options.file, "From `sluice plan -o` (default: plan now)");
   add_search_options(command, options.search);
 }
 

@@ -98,7 +98,7 @@ void add_sweep_command(CLI::App& app) {
   command.add_option("--format", arguments->format, "Default: by the output's name, else csv")
       ->transform(CLI::IsMember({"csv", "jsonl"}, CLI::ignore_case).description(""))
       ->type_name("csv|jsonl");
-  command.add_option("-o,--output", arguments->output, "Default: the standard output")->type_name("FILE");
+  add_path_option(command, "-o,--output", arguments->output, "Default: the standard output");
   command.callback([arguments] { run_sweep(*arguments); });
 }
 

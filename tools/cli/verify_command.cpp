@@ -73,8 +73,8 @@ void add_verify_command(CLI::App& app) {
       ->check(CLI::Validator(CLI::ExistingPath).description(""))
       ->type_name("");
   add_target_options(command, arguments->problem);
-  command.add_option("-o,--output", arguments->output, "Save it with all figures and addresses filled in")
-      ->type_name("FILE");
+  add_path_option(command, "-o,--output", arguments->output,
+                  "Save it with all figures and addresses filled in");
   add_system_option(command, arguments->system)->excludes("--output");
   command.add_flag("--json", arguments->json, "Print the result as JSON");
   command.callback([arguments] { run_verify(*arguments); });
