@@ -231,6 +231,13 @@ def test_attention_with_shape_arithmetic(bench, sluice):
         bench.check(model, noise(1, tokens, 16), plan=False)
 
 
+def test_the_data_picks_rows_of_a_table(bench):
+    net = Net([1, 6, 5])
+    bench.check(
+        net.model(net.Gather(net.weights(5, 4), net.ArgMax("x", axis=-1, keepdims=0))), noise(1, 6, 5)
+    )
+
+
 def test_a_range_runs_only_its_own_shapes(bench, sluice, tmp_path):
     path = bench.path(classifier(["batch", 3, "height", "width"]))
     bench.plan(path, "--shape", "x=1..2x3x9..16x12..20:8")
