@@ -111,21 +111,33 @@ const Rule& rule_of(Op kind) {
 void check_tensors(const Graph& graph, std::span<const TensorId> ids) {
   for (const TensorId id : ids) {
     require(id >= 0 && id < graph.tensors.size(), "there is no tensor ", id);
-    const Tensor& tensor = graph.tensors[id];
-    require(tensor.shape.size() <= max_rank, "'", tensor.name, "' has more than ", max_rank, " axes");
-    double elements = 1;
-    for (const std::int64_t extent : tensor.shape) {
-      elements *= static_cast<double>(std::max<std::int64_t>(extent, 1));
-      if (extent < 0 || extent > max_extent || elements > static_cast<double>(max_tensor_bytes)) {
-        throw InputError("the shape ", to_string(tensor.shape), " of '", tensor.name, "' ",
-                         extent < 0 ? "has a negative extent" : "overflows the limit of 16 TiB");
-      }
-    }
+    check_shape(graph.tensors[id].shape, graph.tensors[id].name);
   }
 }
 
 }  // namespace
 }  // namespace operators
+
+void check_shape(const Shape& shape, std::string_view name) {
+  operators::require(shape.size() <= max_rank, "'", name, "' has more than ", max_rank, " axes");
+  double elements = 1;
+  for (const std::int64_t extent : shape) {
+    elements *= static_cast<double>(std::max<std::int64_t>(extent, 1));
+    if (extent >= 0 && extent <= max_extent && elements <= static_cast<double>(max_tensor_bytes)) continue;
+    throw InputError("the shape ", to_string(shape), " of '", name, "' ",
+                     extent < 0 ? "has a negative extent" : "overflows the limit of 16 TiB");
+  }
+}
+
+Shape to_shape(std::span<const std::int64_t> extents) {
+  operators::require(extents.size() <= max_rank, "its output has more than ", max_rank, " axes");
+  return {extents.begin(), extents.end()};
+}
+
+int axis_within(std::int64_t axis, int rank) {
+  operators::require(axis >= -rank && axis < rank, "there is no axis ", axis, " in ", rank, " axes");
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
 
 std::optional<Shape> infer_shape(const Graph& graph, const Operator& op, std::span<const TensorId> inputs) {
   operators::check_tensors(graph, inputs);

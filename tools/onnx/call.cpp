@@ -1,4 +1,5 @@
 #include "tools/onnx/call.h"
+#include "sluice/describe.h"
 
 namespace sluice::from_onnx {
 
@@ -82,11 +83,6 @@ Values Call::whole(const std::vector<std::pair<Shape, DataType>>& results) const
   return made;
 }
 
-int axis_within(std::int64_t axis, int rank) {
-  require(axis >= -rank && axis < rank, "there is no axis ", axis, " in ", rank, " axes");
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
-}
-
 PerAxis<int> axes_within(const Integers& axes, int rank) {
   require(rank <= max_rank, "it makes more than ", max_rank, " axes");
   PerAxis<int> result;
@@ -101,11 +97,6 @@ PerAxis<int> axes_from(int first, int rank) {
   PerAxis<int> axes;
   for (int axis = first; axis < rank; ++axis) axes.push_back(axis);
   return axes;
-}
-
-Shape to_shape(const Integers& extents) {
-  require(extents.size() <= max_rank, "it makes more than ", max_rank, " axes");
-  return {extents.begin(), extents.end()};
 }
 
 DataType to_type(std::int64_t number) {

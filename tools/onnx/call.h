@@ -59,13 +59,10 @@ Rules whole_rules();
 
 // What the rules share.
 
-/// Negative axes count from the last.
-int axis_within(std::int64_t axis, int rank);
-/// Each at most once.
+/// Each at most once. Negative axes count from the last.
 PerAxis<int> axes_within(const Integers& axes, int rank);
 /// From `first` to the last.
 PerAxis<int> axes_from(int first, int rank);
-Shape to_shape(const Integers& extents);
 DataType to_type(std::int64_t number);
 
 Value reshaped(Network& network, const Value& value, const Shape& shape);

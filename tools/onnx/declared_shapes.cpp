@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "sluice/describe.h"
 #include "tools/onnx/numbers.h"
 
 namespace sluice::from_onnx {

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "sluice/describe.h"
 #include "sluice/graph.h"
 #include "tools/onnx/numbers.h"
 

@@ -242,17 +242,6 @@ class Evaluation {
 
 }  // namespace
 
-void check_shape(const Shape& shape, std::string_view name) {
-  require(shape.size() <= max_rank, "'", name, "' has more than ", max_rank, " axes");
-  double elements = 1;
-  for (const std::int64_t extent : shape) {
-    elements *= static_cast<double>(std::max<std::int64_t>(extent, 1));
-    if (extent >= 0 && extent <= max_extent && elements <= static_cast<double>(max_tensor_bytes)) continue;
-    throw InputError("the shape ", to_string(shape), " of '", name, "' ",
-                     extent < 0 ? "has a negative extent" : "overflows the limit of 16 TiB");
-  }
-}
-
 bool has_contents(const Tensor& tensor) {
   return tensor.role == Role::constant && std::ssize(tensor.contents.bytes) == plain_bytes(tensor);
 }

@@ -11,9 +11,6 @@ namespace sluice::from_onnx {
 
 using Numbers = std::vector<double>;
 
-/// Throws InputError unless a tensor can have this shape.
-void check_shape(const Shape& shape, std::string_view name);
-
 bool has_contents(const Tensor& tensor);
 
 /// The stored elements. None without contents, or for complex numbers.

@@ -31,6 +31,15 @@ void describe(const Graph& graph, Part& part);
 /// Describes a part of any kind that works element by element, on any number of inputs that broadcast.
 void describe_elementwise(const Graph& graph, Part& part);
 
+/// Throws InputError, naming the tensor, unless the shape is within the limits of graph.h.
+void check_shape(const Shape& shape, std::string_view name);
+
+/// The shape of a result. Throws InputError if there are too many extents.
+Shape to_shape(std::span<const std::int64_t> extents);
+
+/// Counts a negative axis from the last. Throws InputError if there is no such axis.
+int axis_within(std::int64_t axis, int rank);
+
 /// NumPy's broadcasting. Throws InputError if the shapes do not suit.
 Shape broadcast(const Shape& left, const Shape& right);
 

@@ -1,6 +1,7 @@
 // Translates the operators that compute.
 
 #include "sluice/builder.h"
+#include "sluice/describe.h"
 #include "tools/formats/tflite/call.h"
 
 namespace sluice::tflite {
@@ -142,7 +143,7 @@ Translation any_elementwise(const Call& call) {
 }
 
 Translation over_last_axis(const Call& call, Op kind) {
-  Translation result = unary(call, {.kind = kind, .axes = {checked_axis(-1, call.rank(0))}});
+  Translation result = unary(call, {.kind = kind, .axes = {axis_within(-1, call.rank(0))}});
   if (kind == Op::softmax) result.op.alpha = required(call.source.options_as_SoftmaxOptions()).beta();
   result.like = Op::softmax;
   return result;
@@ -152,7 +153,7 @@ Translated running_sum(const Call& call) {
   const std::optional<Integers> axis = call.integers(1, 1);
   if (!axis) return std::nullopt;
   return Translation{
-      .op = {.axes = {checked_axis((*axis)[0], call.rank(0))}}, .inputs = {call.id(0)}, .like = Op::softmax};
+      .op = {.axes = {axis_within((*axis)[0], call.rank(0))}}, .inputs = {call.id(0)}, .like = Op::softmax};
 }
 
 /// The recurrent layers run whole, with the scratch that TensorFlow Lite Micro's kernels ask for.
@@ -182,7 +183,7 @@ Translated reduction(const Call& call, Op kind) {
   const std::optional<Integers> axes = call.integers(1);
   if (!axes) return std::nullopt;
   PerAxis<bool> reduced(call.rank(0), false);
-  for (const std::int64_t axis : *axes) reduced[checked_axis(axis, call.rank(0))] = true;
+  for (const std::int64_t axis : *axes) reduced[axis_within(axis, call.rank(0))] = true;
   const ReducerOptions* options = call.source.options_as_ReducerOptions();
   Translation result{.op = {.kind = kind}, .inputs = {call.id(0)}, .like = Op::arg_max};
   result.shapes.assign(1, {});

@@ -1,4 +1,5 @@
 #include "tools/formats/tflite/call.h"
+#include "sluice/describe.h"
 
 #include <cstring>
 
@@ -111,11 +112,6 @@ std::optional<Integers> evaluate(const Call& call, const Translation& translatio
   return evaluate_lists(call.code, translation.op, lists, volume(output.shape));
 }
 
-int checked_axis(std::int64_t axis, int rank) {
-  if (axis < -rank || axis >= rank) throw InputError("there is no axis ", axis, " in ", rank, " axes");
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
-}
-
 Shape with_axis(const Shape& shape, int axis, std::int64_t extent) {
   Integers extents(shape.begin(), shape.end());
   extents.insert(extents.begin() + axis, extent);
@@ -124,11 +120,6 @@ Shape with_axis(const Shape& shape, int axis, std::int64_t extent) {
 
 Translation reshape_to(const Call& call, const Shape& shape) {
   return {{.kind = Op::reshape}, {call.id(0)}, std::vector<Shape>{shape}};
-}
-
-Shape to_shape(const Integers& extents) {
-  if (extents.size() > max_rank) throw InputError("its output has more than ", max_rank, " axes");
-  return {extents.begin(), extents.end()};
 }
 
 }  // namespace sluice::tflite

@@ -71,9 +71,6 @@ Translated translate_custom(const Call& call, std::string_view name);
 /// The values of the operator's output, if it is arithmetic on shapes.
 std::optional<Integers> evaluate(const Call& call, const Translation& translation);
 
-/// Counts a negative axis from the last. Throws InputError if there is no such axis.
-int checked_axis(std::int64_t axis, int rank);
-
 /// How many positions lie `step` apart from `begin` on, before `end`. `step` may be negative, but not 0.
 inline std::int64_t steps_between(std::int64_t begin, std::int64_t end, std::int64_t step) {
   return std::max<std::int64_t>(step > 0 ? ceil_div(end - begin, step) : ceil_div(begin - end, -step), 0);
@@ -83,8 +80,5 @@ inline std::int64_t steps_between(std::int64_t begin, std::int64_t end, std::int
 Shape with_axis(const Shape& shape, int axis, std::int64_t extent);
 
 Translation reshape_to(const Call& call, const Shape& shape);
-
-/// Throws InputError if there are too many.
-Shape to_shape(const Integers& extents);
 
 }  // namespace sluice::tflite

@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "sluice/describe.h"
 #include "tools/formats/tflite/call.h"
 
 namespace sluice::tflite {
@@ -28,7 +29,7 @@ Translation pick(const Call& call, int axis, std::int64_t position) {
 
 Translation unpack(const Call& call) {
   const UnpackOptions* options = call.source.options_as_UnpackOptions();
-  const int axis = checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0));
+  const int axis = axis_within(options == nullptr ? 0 : options->axis(), call.rank(0));
   Translation result{.inputs = {call.id(0)}};
   for (int i = 0; i < call.outputs.size(); ++i) {
     const Translation piece = pick(call, axis, i);
@@ -43,7 +44,7 @@ Translated split(const Call& call) {
   const int input = call.code == SPLIT ? 1 : 0;
   const std::optional<Integers> named = call.integers(call.code == SPLIT ? 0 : 2, 1);
   if (!named) return std::nullopt;
-  const int axis = checked_axis((*named)[0], call.rank(input));
+  const int axis = axis_within((*named)[0], call.rank(input));
   const std::int64_t extent = call.shape(input)[axis];
   std::optional<Integers> sizes =
       call.code == SPLIT ? Integers(count, extent / count) : call.integers(1, count);
@@ -138,7 +139,7 @@ Translated reverse(const Call& call) {
   if (!axes) return std::nullopt;
   Translation result = whole_slice(call);
   for (const std::int64_t named : *axes) {
-    const int axis = checked_axis(named, call.rank(0));
+    const int axis = axis_within(named, call.rank(0));
     result.op.begin[axis] = std::max<std::int64_t>(call.shape(0)[axis] - 1, 0);
     result.op.step[axis] = -1;
   }
@@ -164,7 +165,7 @@ Translated gather_as_slice(const Call& call, int axis) {
 Translated gather(const Call& call) {
   const GatherOptions* options = call.source.options_as_GatherOptions();
   if (options != nullptr && options->batch_dims() != 0) return std::nullopt;
-  const int axis = checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0));
+  const int axis = axis_within(options == nullptr ? 0 : options->axis(), call.rank(0));
   if (Translated slice = gather_as_slice(call, axis)) return slice;
   return Translation{{.kind = Op::gather, .axes = {axis}}, {call.id(0), call.id(1)}};
 }
@@ -190,7 +191,7 @@ Translated top_k(const Call& call) {
   const std::optional<Integers> count = call.integers(1, 1);
   if (!count) return std::nullopt;
   Shape shape = call.shape(0);
-  shape[checked_axis(-1, call.rank(0))] = (*count)[0];
+  shape[axis_within(-1, call.rank(0))] = (*count)[0];
   return Translation{.inputs = {call.id(0)}, .shapes = {shape, shape}};
 }
 

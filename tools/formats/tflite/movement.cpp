@@ -34,7 +34,7 @@ Translation squeeze(const Call& call) {
   const SqueezeOptions* options = call.source.options_as_SqueezeOptions();
   const int named = options == nullptr ? 0 : std::min(size_of(options->squeeze_dims()), max_rank);
   PerAxis<bool> dropped(call.rank(0), named == 0);
-  for (int i = 0; i < named; ++i) dropped[checked_axis(options->squeeze_dims()->Get(i), call.rank(0))] = true;
+  for (int i = 0; i < named; ++i) dropped[axis_within(options->squeeze_dims()->Get(i), call.rank(0))] = true;
   Shape shape;
   for (int axis = 0; axis < call.rank(0); ++axis) {
     if (!dropped[axis] || call.shape(0)[axis] != 1) shape.push_back(call.shape(0)[axis]);
@@ -45,7 +45,7 @@ Translation squeeze(const Call& call) {
 Translated expand_dims(const Call& call) {
   const std::optional<Integers> axis = call.integers(1, 1);
   if (!axis) return std::nullopt;
-  return reshape_to(call, with_axis(call.shape(0), checked_axis((*axis)[0], call.rank(0) + 1), 1));
+  return reshape_to(call, with_axis(call.shape(0), axis_within((*axis)[0], call.rank(0) + 1), 1));
 }
 
 /// The real value of a constant with one element.
@@ -90,7 +90,7 @@ Translated pad(const Call& call) {
 
 Translated concat(const Call& call) {
   const ConcatenationOptions* options = call.source.options_as_ConcatenationOptions();
-  const int axis = checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0));
+  const int axis = axis_within(options == nullptr ? 0 : options->axis(), call.rank(0));
   if (options != nullptr && options->activation() != Activation::NONE) return std::nullopt;
   Translation result{{.kind = Op::concat, .axes = {axis}}};
   for (int i = 0; i < call.inputs.size(); ++i) result.inputs.push_back(call.id(i));
@@ -106,7 +106,7 @@ Propagator around_new_axis(int rank, int axis) {
 
 Translation pack(const Call& call) {
   const PackOptions* options = call.source.options_as_PackOptions();
-  const int axis = checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0) + 1);
+  const int axis = axis_within(options == nullptr ? 0 : options->axis(), call.rank(0) + 1);
   const Shape shape = with_axis(call.shape(0), axis, std::ssize(call.inputs));
   if (call.inputs.size() == 1) return reshape_to(call, shape);
   Translation result{.shapes = {shape}};
@@ -122,7 +122,7 @@ Translated transpose(const Call& call) {
   const std::optional<Integers> order = call.integers(1, call.rank(0));
   if (!order) return std::nullopt;
   Translation result{{.kind = Op::transpose}, {call.id(0)}};
-  for (const std::int64_t axis : *order) result.op.axes.push_back(checked_axis(axis, call.rank(0)));
+  for (const std::int64_t axis : *order) result.op.axes.push_back(axis_within(axis, call.rank(0)));
   return result;
 }
 
@@ -168,7 +168,7 @@ Translated one_hot(const Call& call) {
   const std::optional<Integers> depth = call.integers(1, 1);
   if (!depth) return std::nullopt;
   const OneHotOptions* options = call.source.options_as_OneHotOptions();
-  const int axis = checked_axis(options == nullptr ? 0 : options->axis(), call.rank(0) + 1);
+  const int axis = axis_within(options == nullptr ? 0 : options->axis(), call.rank(0) + 1);
   return Translation{.inputs = {call.id(0), call.id(2), call.id(3)},
                      .shapes = {with_axis(call.shape(0), axis, (*depth)[0])},
                      .propagators = {around_new_axis(call.rank(0), axis), Propagator(call.rank(2)),

@@ -129,7 +129,7 @@ class Reader {
     if (shape == tensor.shape) return;
     tensor.shape = shape;
     facts_[id].resized = true;
-    infer_shape(graph_, {}, {&id, 1});  // Checks it against the limits.
+    check_shape(shape, tensor.name);
   }
 
   void read_operators(Scope& scope) {

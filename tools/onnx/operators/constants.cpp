@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sluice/describe.h"
 #include "sluice/strided.h"
 #include "tools/onnx/call.h"
 

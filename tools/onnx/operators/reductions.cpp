@@ -1,5 +1,6 @@
 // Operators that sum over axes, or scale by such a sum.
 
+#include "sluice/describe.h"
 #include "tools/onnx/call.h"
 
 namespace sluice::from_onnx {
