@@ -5,10 +5,6 @@ namespace {
 
 constexpr std::size_t max_placed = 64;
 
-bool has_choice(const TensorFacts& facts) {
-  return facts.placement == Placement::spillable || facts.placement == Placement::slow;
-}
-
 bool contains(const std::vector<TensorId>& ids, TensorId id) {
   return std::find(ids.begin(), ids.end(), id) != ids.end();
 }
@@ -28,7 +24,7 @@ int Cone::depth(const Sequence& sequence, int end, const SearchSpace& space) {
       // One past the limit is enough to know, and keeps a very wide part from taking quadratic time.
       if (timeline.birth(id) >= 0 && open_.size() <= space.max_open && !contains(open_, id))
         open_.push_back(id);
-      if (has_choice(problem.tensors[id]) && !contains(placed, id)) placed.push_back(id);
+      if (problem.tensors[id].has_choice() && !contains(placed, id)) placed.push_back(id);
     }
     const int levels = end - position + 1;
     const bool narrow = !space.through_waists && open_.size() == 1;
@@ -108,11 +104,7 @@ void Cone::add_savings(const Sequence& sequence, const Trail* trail) {
   const Problem& problem = sequence.problem;
   const int end = levels[0].position;
   const Part& last = sequence.timeline.part(end);
-  const auto can_be_fast = [&](TensorId id) {
-    return problem.tensors[id].placement == Placement::fast ||
-           problem.tensors[id].placement == Placement::spillable;
-  };
-  if (last.outputs.size() != 1 || !can_be_fast(last.outputs[0])) return;
+  if (last.outputs.size() != 1 || !problem.tensors[last.outputs[0]].can_be_fast()) return;
   auto& savings = levels.back().savings;
   const auto add = [&](const Saving& saving) {
     if (saving.bytes <= 0) return;
@@ -120,7 +112,7 @@ void Cone::add_savings(const Sequence& sequence, const Trail* trail) {
     savings.insert(std::find_if(savings.begin(), savings.end(), smaller), saving);
   };
   for (const TensorId id : boundary_) {
-    if (!can_be_fast(id)) continue;
+    if (!problem.tensors[id].can_be_fast()) continue;
     const Bytes shared = std::min(problem.tensors[id].bytes, problem.tensors[last.outputs[0]].bytes);
     if (levels.size() == 1 && sequence.reuse.in_place(end, id)) {
       add({Reuse::in_place, id, bit_of(id), shared});

@@ -27,7 +27,8 @@ void Growth::start(const Context& context) {
   const int axis = lane.roll->narrowest(0).axis;
   Shape stripe = model.space;
   for (const BandPath* band : lane.bands) stripe[band->axis()] = band->size();
-  const OpenPlan seed{context.sequence.output_bytes(level.position, lane.spilled)};
+  const OpenPlan seed{context.sequence.output_bytes(level.position, lane.spilled),
+                      lane.only_overwrites() ? write_back_cycles(model) : 0};
   for (RollGraph::Choice choice : lane.roll->choices(0, 0)) {
     if (axis != Tiling::unmoved) stripe[axis] = choice.held;
     choice.rows = static_cast<std::int32_t>(context.store.stripes.size());

@@ -16,6 +16,11 @@ struct Lane {
   bool only_overwrites() const { return overwrites && bands.empty(); }
 };
 
+/// What Reuse::overwrite adds to a plan with this last part.
+inline Cycles write_back_cycles(const PartModel& last) {
+  return sluice::write_back_cycles(plain_bytes(last.graph.tensors[last.part.outputs[0]]), last.target);
+}
+
 /// What a lane's bands mean for the part at one level.
 class Crossing {
  public:
@@ -26,6 +31,9 @@ class Crossing {
     if (level_->escapes) return level_->whole_bytes;
     return level_->part->buffer_size(row_elements_ * round_up(std::min(rows, extent_), granule_));
   }
+
+  /// On the axis of the roll.
+  std::int64_t extent() const { return extent_; }
 
   StageKey key;  ///< Without the roll and the regions of the inputs.
   LeastCycles::Loops loops;

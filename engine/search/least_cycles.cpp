@@ -11,7 +11,8 @@ unsigned followed_axes(const Part& part, int input) {
   return axes;
 }
 
-/// Whether stripes together read all that running whole does. They do not if a stride skips positions.
+}  // namespace
+
 bool gapless(const Part& part, int input) {
   if (!part.stripeable()) return true;
   unsigned seen = 0;
@@ -23,9 +24,7 @@ bool gapless(const Part& part, int input) {
   return true;
 }
 
-}  // namespace
-
-LeastCycles::LeastCycles(const PartModel& model, const PerOperand<RegionId>& regions) {
+LeastCycles::LeastCycles(const PartModel& model, const PerOperand<RegionId>& regions, bool spills) {
   const Target& target = model.target;
   Rates rates = model.cost->least_rates();
   for (Traffic& traffic : rates.inputs) traffic = {traffic.passes};
@@ -34,9 +33,14 @@ LeastCycles::LeastCycles(const PartModel& model, const PerOperand<RegionId>& reg
   compute_ = compute_cycles(0, whole.elements(), rates);
   cycles_per_step_ = rates.cycles_per_step;
 
-  // An operand may be in a region that is quicker than the fast one, so take the best of all.
-  const auto least_traffic = [&](auto load_in) {
+  double fast_traffic = 0;
+  const auto least_traffic = [&](bool stays, auto load_in) {
     double least = load_in(target.fast_region).fast_traffic;
+    if (stays) {
+      fast_traffic += least;
+      return least;
+    }
+    // It may be in a region that is quicker than the fast one, so take the best of all.
     for (RegionId region = 0; region < target.regions.size(); ++region) {
       const Load load = load_in(region);
       least = std::min(least, load.fast_traffic + load.slow_traffic);
@@ -45,14 +49,16 @@ LeastCycles::LeastCycles(const PartModel& model, const PerOperand<RegionId>& reg
   };
   const PerOperand<RegionId> outputs(model.part.outputs.size(), target.fast_region);
   const double written = whole.outputs({outputs.data(), outputs.size()}).work.bytes;
-  double traffic = least_traffic([&](RegionId region) {
+  double traffic = least_traffic(!spills, [&](RegionId region) {
     return output_load({region, written}, rates, target);
   });
   double fetching = 0;
   for (int i = 0; i < regions.size(); ++i) {
     if (!gapless(model.part, i)) continue;
     const double bytes = whole.input(i, regions[i], Access::in_place).work.bytes;
-    traffic += least_traffic([&](RegionId region) { return input_load({region, bytes}, rates, i, target); });
+    traffic += least_traffic(!spills && regions[i] == target.fast_region, [&](RegionId region) {
+      return input_load({region, bytes}, rates, i, target);
+    });
     if (regions[i] == target.fast_region) continue;
     const double copying = input_load({regions[i], bytes, 1, bytes, bytes}, rates, i, target).all_copies;
     const Load in_place = input_load({regions[i], bytes}, rates, i, target);
@@ -64,7 +70,7 @@ LeastCycles::LeastCycles(const PartModel& model, const PerOperand<RegionId>& reg
     weight_copying_ = copying;
   }
   // With separate ports, regions share the traffic.
-  moving_ = target.separate_ports ? traffic / 2 : traffic;
+  moving_ = target.separate_ports ? std::max(traffic / 2, fast_traffic) : traffic;
   anywhere_ = std::max({compute_ + cycles_per_step_, moving_, fetching});
 }
 

@@ -4,6 +4,9 @@
 
 namespace sluice::detail {
 
+/// Whether stripes together read all that running whole does. They do not if a stride skips positions.
+bool gapless(const Part& part, int input);
+
 /// Lower bounds on the cycles of one part, from PartCost::least_rates.
 class LeastCycles {
  public:
@@ -16,8 +19,9 @@ class LeastCycles {
     double copies = 1;    ///< How often slices of them do.
   };
 
-  /// `regions` holds the quickest region that each input can be in.
-  LeastCycles(const PartModel& model, const PerOperand<RegionId>& regions);
+  /// `regions` holds the quickest region that each input can be in. Unless it `spills`, the outputs and the
+  /// inputs for which that is the fast region can be nowhere else.
+  LeastCycles(const PartModel& model, const PerOperand<RegionId>& regions, bool spills = true);
 
   /// Under any loops.
   Cycles operator()() const { return below(anywhere_); }

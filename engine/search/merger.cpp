@@ -5,10 +5,8 @@ namespace {
 
 /// An open plan takes about as long as this many stairs.
 constexpr int stairs_per_plan = 4;
-
-bool spillable(const Problem& problem, TensorId id) {
-  return problem.tensors[id].placement == Placement::spillable;
-}
+/// Listing trades takes about as long as this many open plans, for each row along the roll.
+constexpr int plans_per_row = 20;
 
 }  // namespace
 
@@ -71,7 +69,8 @@ bool Merger::catch_up() {
 /// Tightens the bounds, unless that would cost more than the search since the last time.
 bool Merger::tighten() {
   if (!catch_up()) {
-    if (open_plans - open_at_refresh_ < bounds_.effort() / stairs_per_plan) return false;
+    if (open_plans - open_at_refresh_ < (bounds_.effort() + allowance_.effort()) / stairs_per_plan)
+      return false;
     findings_.tighten(bounds_);
   }
   open_at_refresh_ = open_plans;
@@ -86,9 +85,7 @@ void Merger::add_view() {
   const Sequence& sequence = job_->sequence;
   if (!sequence.reuse.view(job_->end)) return;
   const Part& part = sequence.timeline.part(job_->end);
-  const auto away = [&](TensorId id) {
-    return sequence.problem.tensors[id].placement != Placement::fast && !spillable(sequence.problem, id);
-  };
+  const auto away = [&](TensorId id) { return !sequence.problem.tensors[id].can_be_fast(); };
   if (std::any_of(part.inputs.begin(), part.inputs.end(), away) ||
       std::any_of(part.outputs.begin(), part.outputs.end(), away)) {
     return;
@@ -154,7 +151,8 @@ bool Merger::look_ahead(const Lane& lane) {
   const bool reach_known = !least_anywhere_.empty();
   const int depth = reach_known ? reach_.depth() : static_cast<int>(cone_.levels.size());
   const Bytes staged = staging(lane);
-  Allowance::Least sum{job_->sequence.output_bytes(job_->end, lane.spilled)};
+  Allowance::Least sum{job_->sequence.output_bytes(job_->end, lane.spilled),
+                       lane.only_overwrites() ? write_back_cycles(cone_.levels[0].part->model) : 0};
   double width = 1;
   for (const BandPath* band : lane.bands) {
     width *= static_cast<double>(band->size()) /
@@ -169,7 +167,7 @@ bool Merger::look_ahead(const Lane& lane) {
     const Crossing& crossing = crossings_.emplace_back(lane, cone_, level);
     if (options.space.max_recompute > 0 && crossing.repeats > options.space.max_recompute) break;
 
-    const RollGraph::Narrowest& roll = lane.roll->narrowest(level);
+    const Narrowest& roll = lane.roll->narrowest(level);
     const auto loops =
         facts.part->least.with(crossing.loops, roll.axis, level == 0 && roll.axis != Tiling::unmoved ? 2 : 1);
     if (options.pruning.bounds) sum.cycles = add_cycles(sum.cycles, facts.part->least(loops));
@@ -192,15 +190,35 @@ bool Merger::look_ahead(const Lane& lane) {
   return allowance_.depth() > 0;
 }
 
+/// Lists the trades of the levels from `first` on, once that is quicker than growing `plans` at each.
+bool Merger::add_trades(const Lane& lane, int first, std::int64_t plans) {
+  const int depth = allowance_.depth();
+  if (!job_->options.pruning.bounds || first >= depth || least_[first].trades != nullptr) return false;
+  std::int64_t spare = plans * (depth - first);
+  for (int level = first; level < depth; ++level) {
+    spare -= plans_per_row * crossings_[level].extent();
+    if (spare < 0) return false;
+  }
+  trades_.resize(std::max<std::size_t>(trades_.size(), depth));
+  for (int level = first; level < depth; ++level) {
+    list_trades(job_->sequence.problem, crossings_[level], lane.roll->narrowest(level), trades_[level]);
+    least_[level].trades = &trades_[level];
+  }
+  return true;
+}
+
 void Merger::search(const Lane& lane) {
   if (!look_ahead(lane) || (lane.roll != &no_roll_ && stopped())) return;
   const Growth::Context context{job_->sequence,  cone_, job_->options, job_->cache,
                                 findings_.store, lane,  crossings_,    allowance_};
   growth_.start(context);
   for (int level = 0; !growth_.groups().empty(); growth_.grow()) {
+    const std::int64_t before = open_plans;
     for (const OpenGroup& group : growth_.groups()) close(lane, level, group);
-    if (++level < allowance_.depth() && tighten()) {
-      allowance_.build(bounds_, lane.spilled, std::span(least_).first(allowance_.depth()));
+    if (++level >= allowance_.depth()) break;
+    const bool traded = add_trades(lane, level + 1, open_plans - before);
+    if (tighten() || traded) {
+      allowance_.build(bounds_, lane.spilled, std::span(least_).first(allowance_.depth()), level);
     }
     if (level >= allowance_.depth() || stopped()) break;
   }
@@ -235,9 +253,8 @@ void Merger::close(const Lane& lane, int level, const OpenGroup& group) {
     close_with(in_place != nullptr ? *in_place : Saving{}, 0, 0);
   }
   if (const Saving* overwrite = lane.overwrites ? best(Reuse::overwrite) : nullptr) {
-    const PartModel& last = cone_.levels[0].part->model;
     close_with(*overwrite, staging(lane),
-               write_back_cycles(plain_bytes(last.graph.tensors[last.part.outputs[0]]), last.target));
+               lane.only_overwrites() ? 0 : write_back_cycles(cone_.levels[0].part->model));
   }
 }
 

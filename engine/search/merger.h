@@ -42,6 +42,7 @@ class Merger {
   void search_variants(Lane lane);
   void search(const Lane& lane);
   bool look_ahead(const Lane& lane);
+  bool add_trades(const Lane& lane, int first, std::int64_t plans);
   Bytes staging(const Lane& lane) const;
   void close(const Lane& lane, int level, const OpenGroup& group);
   bool stopped() const;
@@ -57,6 +58,7 @@ class Merger {
   Allowance allowance_;  ///< For the current lane.
   std::vector<Allowance::Least> least_;
   std::vector<Crossing> crossings_;
+  std::vector<Trades> trades_;
   PerAxis<std::vector<BandPath>> band_paths_;
   PerAxis<RollGraph> rolls_;
   RollGraph no_roll_;

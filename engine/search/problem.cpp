@@ -22,19 +22,23 @@ void check(const SearchOptions& options) {
   if (options.budget && *options.budget < 0) throw InputError("the budget cannot be negative");
 }
 
-PerOperand<RegionId> best_regions(const Part& part, std::span<const TensorFacts> tensors, RegionId fast) {
+LeastCycles least_cycles(const PartModel& model, std::span<const TensorFacts> tensors) {
   PerOperand<RegionId> regions;
-  for (const TensorId id : part.inputs) {
-    regions.push_back(tensors[id].placement == Placement::outside ? tensors[id].away : fast);
+  bool spills = false;
+  for (const TensorId id : model.part.inputs) {
+    const TensorFacts& facts = tensors[id];
+    regions.push_back(facts.placement == Placement::outside ? facts.away : model.target.fast_region);
+    spills |= facts.has_choice();
   }
-  return regions;
+  for (const TensorId id : model.part.outputs) spills |= tensors[id].placement != Placement::fast;
+  return {model, regions, spills};
 }
 
 }  // namespace
 
 PartFacts::PartFacts(const Graph& graph, PartId id, const Target& target,
                      std::span<const TensorFacts> tensors, int factors)
-    : model(graph, id, target), least(model, best_regions(model.part, tensors, target.fast_region)) {
+    : model(graph, id, target), least(least_cycles(model, tensors)) {
   for (int axis = 0; axis < model.space.size(); ++axis) {
     sizes.push_back(
         stripe_sizes(model.space[axis], model.quantum[axis], model.divisible(axis) ? factors : 0));

@@ -25,6 +25,11 @@ struct TensorFacts {
   Placement placement = Placement::fast;
   RegionId away = 0;  ///< Where it is when it is not in the fast region.
   Bytes bytes = 0;    ///< Whole.
+
+  /// Whether it can be held whole in the fast region between plans.
+  bool can_be_fast() const { return placement == Placement::fast || placement == Placement::spillable; }
+  /// Whether plans differ in where they take it to be.
+  bool has_choice() const { return placement == Placement::spillable || placement == Placement::slow; }
 };
 
 /// Two bits of Access for each of the first three inputs, and two that all others share.
@@ -39,6 +44,8 @@ struct StageOption {
   Bytes memory = 0;  ///< Copies, staging, accumulators and scratch.
   Cycles cycles = 0;
   Accesses accesses = 0;
+
+  Cycles cost() const { return cycles; }
 };
 
 /// A Pareto list. It is empty if the target vetoes the stripe, or if it recomputes too much.

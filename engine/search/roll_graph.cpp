@@ -31,7 +31,7 @@ int find_or_add(std::vector<Entry>& entries, std::vector<std::uint64_t>& hashes,
 void RollGraph::reset(const Cone& cone, StageCache& cache, int axis) {
   cone_ = &cone;
   cache_ = &cache;
-  narrowest_.assign(1, {axis, 1});
+  narrowest_.reset(cone, axis);
   if (layers_.size() < cone.levels.size()) layers_.resize(cone.levels.size());
   depth_ = 0;
   layer(0).demands.emplace_back(PerOpen<Tiling>(1));
@@ -50,29 +50,6 @@ RollGraph::Layer& RollGraph::layer(int level) {
   return found;
 }
 
-void RollGraph::extend() {
-  const Level& later = cone_->levels[narrowest_.size() - 1];
-  const PartModel& consumer = later.part->model;
-  const int moved = narrowest_.back().axis;
-  const auto ask = [&](int input) -> Narrowest {
-    const Propagator& propagator = consumer.part.propagators[input];
-    const int axis = follower(propagator, moved);
-    if (axis == Tiling::unmoved) return {};
-    const std::int64_t middle = consumer.space[moved] / 2;
-    return {
-        axis,
-        propagator[axis]({middle, middle + 1}).clipped(consumer.inputs[input].tensor->shape[axis]).size()};
-  };
-  const auto join = [](const Narrowest& a, const Narrowest& b) {
-    return a.axis == b.axis ? Narrowest{a.axis, std::max(a.rows, b.rows)} : Narrowest{};
-  };
-  narrowest_asked_ = prepend(later, narrowest_asked_, ask, join);
-  const Narrowest& asked = narrowest_asked_[0];
-  const bool moves =
-      asked.axis != Tiling::unmoved && cone_->levels[narrowest_.size()].part->model.divisible(asked.axis);
-  narrowest_.push_back(moves ? Narrowest{asked.axis, std::max<std::int64_t>(asked.rows, 1)} : Narrowest{});
-}
-
 std::span<const RollGraph::Choice> RollGraph::choices(int level, int demand) {
   Layer& own = layers_[level];
   Demand& found = own.demands[demand];
@@ -85,7 +62,7 @@ std::span<const RollGraph::Choice> RollGraph::choices(int level, int demand) {
 }
 
 void RollGraph::choose_stripes(const Demand& demand) {
-  const int axis = narrowest_[0].axis;
+  const int axis = narrowest(0).axis;
   if (axis == Tiling::unmoved) return add_choice(0, demand, {}, 0);
   const Sizes& sizes = cone_->levels[0].part->sizes[axis];
   for (int i = 1; i < sizes.size(); ++i)

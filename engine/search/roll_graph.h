@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/search/closed_plans.h"
-#include "engine/search/cone.h"
+#include "engine/search/narrowest.h"
 
 namespace sluice::detail {
 
@@ -11,12 +11,6 @@ namespace sluice::detail {
 ///     demand --choice of rows--> junction --the part's propagators--> demand at the next level
 class RollGraph {
  public:
-  /// What holds at one level, whatever the choices.
-  struct Narrowest {
-    int axis = Tiling::unmoved;  ///< If any choice lets the roll reach the level's part.
-    std::int64_t rows = 1;       ///< The fewest that its output's buffer can hold.
-  };
-
   struct Choice {
     int junction = 0;
     std::int32_t rows = 0;  ///< As in Link.
@@ -25,10 +19,7 @@ class RollGraph {
 
   void reset(const Cone& cone, StageCache& cache, int axis);
 
-  const Narrowest& narrowest(int level) {
-    while (level >= std::ssize(narrowest_)) extend();
-    return narrowest_[level];
-  }
+  const Narrowest& narrowest(int level) { return narrowest_.at(level); }
 
   /// The ways for a level's part to meet a demand, valid until the next call. Level 0 has only demand 0.
   std::span<const Choice> choices(int level, int demand);
@@ -68,7 +59,6 @@ class RollGraph {
     std::vector<std::uint64_t> junction_hashes;
   };
 
-  void extend();
   Layer& layer(int level);
   void choose_stripes(const Demand& demand);
   void choose_rows(int level, const Demand& demand);
@@ -76,8 +66,7 @@ class RollGraph {
 
   const Cone* cone_ = nullptr;
   StageCache* cache_ = nullptr;
-  std::vector<Narrowest> narrowest_;
-  PerOpen<Narrowest> narrowest_asked_;
+  NarrowestPath narrowest_;
   std::vector<Layer> layers_;  ///< Those from `depth_` on are kept for their storage.
   int depth_ = 0;
 };

@@ -12,8 +12,7 @@ Sequence::Sequence(const Problem& problem, std::vector<PartId> order)
       spillable(size() + 2) {
   for (TensorId id = 0; id < problem.tensors.size(); ++id) {
     const TensorFacts& facts = problem.tensors[id];
-    if (!timeline.used(id) || (facts.placement != Placement::fast && facts.placement != Placement::spillable))
-      continue;
+    if (!timeline.used(id) || !facts.can_be_fast()) continue;
     std::vector<Bytes>& changes = facts.placement == Placement::fast ? live : spillable;
     changes[timeline.birth(id) + 1] += facts.bytes;
     changes[timeline.death(id) + 1] -= facts.bytes;
@@ -39,7 +38,7 @@ Sequence::Sequence(const Problem& problem, std::vector<PartId> order)
     operands[position].row = problem.tensors[part.outputs[0]].bytes / (axis < 0 ? 1 : shape[axis]);
     for (const TensorId id : part.inputs) {
       const TensorFacts& facts = problem.tensors[id];
-      if (facts.placement != Placement::fast && facts.placement != Placement::spillable) continue;
+      if (!facts.can_be_fast()) continue;
       operands[position].largest_input = std::max(operands[position].largest_input, facts.bytes);
     }
   }
