@@ -33,7 +33,7 @@ Frontier::Data::Data(Graph own_graph, Target own_target, const SearchOptions& op
       target(std::make_shared<const Target>(std::move(own_target))),
       problem(*graph, *target, options) {}
 
-void Frontier::Data::add(std::unique_ptr<const detail::Cover> cover) {
+void Frontier::Data::add(std::unique_ptr<const detail::Covering> cover) {
   std::vector<Source> added;
   std::vector<Source> scratch;
   for (const detail::Label& label : cover->frontier()) added.push_back({label, cover.get()});
@@ -77,7 +77,7 @@ Schedule Frontier::unplaced(std::size_t point) const {
   const Point& source = points()[point];
   Schedule schedule{data_->graph, data_->target};
   if (data_->restored.empty()) {
-    data_->sources[point].cover->spell(data_->sources[point], schedule);
+    data_->sources[point].cover->spell(source.memory, schedule);
   } else {
     schedule = data_->restored[point];
   }

@@ -4,6 +4,8 @@ namespace sluice::detail {
 namespace {
 
 constexpr int parts_per_shard = 16;
+/// All threads read the count of bytes, so it changes seldom.
+constexpr int counted_together = 256;
 
 }  // namespace
 
@@ -15,35 +17,34 @@ OpenPlans::OpenPlans(const Problem& problem, int max_recompute)
 /// Entries never move or change, so they can be read after their lock is released. None is held while `make`
 /// runs, because that calls the host's cost model.
 template <class Map, class Make>
-const typename Map::mapped_type& OpenPlans::remembered(Map& map, const typename Map::key_type& key,
-                                                       Make make) {
+const typename Map::mapped_type& OpenPlans::remembered(Shard& shard, Map& map,
+                                                       const typename Map::key_type& key, Make make) {
   typename Map::const_accessor entry;
-  if (!map.find(entry, key) && map.emplace(entry, key, make())) {
-    bytes_held_.fetch_add(sizeof *entry, std::memory_order_relaxed);
+  if (!map.find(entry, key) && map.emplace(entry, key, make()) && map.size() % counted_together == 0) {
+    shard.bytes += counted_together * sizeof *entry;
+    bytes_held_ += counted_together * sizeof *entry;
   }
   return entry->second;
 }
 
 const LoopWork& OpenPlans::loop(PartId part, const Tiling& tiling) {
-  return remembered(shards_[part / parts_per_shard].loops, {part, tiling},
+  Shard& shard = shards_[part / parts_per_shard];
+  return remembered(shard, shard.loops, {part, tiling},
                     [&] { return LoopWork(problem_.part(part).model, tiling); });
 }
 
 const StageOptions& OpenPlans::options(const StageKey& key) {
-  return remembered(shards_[key.part / parts_per_shard].options, key,
-                    [&] { return stage_options(problem_, key, max_recompute_); });
+  Shard& shard = shards_[key.part / parts_per_shard];
+  return remembered(shard, shard.options, key, [&] { return stage_options(problem_, key, max_recompute_); });
 }
 
 void OpenPlans::pass(PartId part) {
   Shard& shard = shards_[part / parts_per_shard];
   if (++shard.passed < parts_per_shard) return;
   forgotten_ += std::ssize(shard.options);
-  const auto empty = [&]<class Map>(Map& map) {
-    bytes_held_ -= static_cast<Bytes>(map.size() * sizeof(typename Map::value_type));
-    map.clear();
-  };
-  empty(shard.options);
-  empty(shard.loops);
+  bytes_held_ -= shard.bytes.exchange(0);
+  shard.options.clear();
+  shard.loops.clear();
 }
 
 void OpenPlans::rewind() {

@@ -38,11 +38,13 @@ class OpenPlans : public StageCache {
   struct Shard {
     tbb::concurrent_hash_map<LoopKey, LoopWork, Hash> loops{256};
     tbb::concurrent_hash_map<StageKey, StageOptions, Hash> options{512};
+    std::atomic<Bytes> bytes = 0;
     std::atomic<int> passed = 0;
   };
 
   template <class Map, class Make>
-  const typename Map::mapped_type& remembered(Map& map, const typename Map::key_type& key, Make make);
+  const typename Map::mapped_type& remembered(Shard& shard, Map& map, const typename Map::key_type& key,
+                                              Make make);
 
   const Problem& problem_;
   int max_recompute_;

@@ -25,10 +25,10 @@ Threads threads_for(const detail::Problem& problem, Threads threads) {
 }
 
 void search(Frontier::Data& data, FlowGraph& flow, const SearchOptions& options, const Control& control) {
-  const detail::Cover* earlier = nullptr;
+  const detail::Covering* earlier = nullptr;
   for (const auto& sequence : data.sequences) {
     if (control.was_stopped() && !data.points.empty()) return;
-    data.add(flow.search(*sequence, options, data.points, earlier));
+    data.add(flow.search(*sequence, options, data.points, earlier, sequence == data.sequences.back()));
     earlier = data.covers.back().get();
   }
 }
@@ -68,7 +68,7 @@ Frontier plan(Graph graph, Target target, const PlanOptions& options) {
   control.expect(std::ssize(data->graph->parts) * std::ssize(data->sequences));
   Frontier frontier(data);
   threads_for(data->problem, options.threads).execute([&] {
-    FlowGraph flow(data->problem, options, control, static_cast<int>(data->sequences.size()));
+    FlowGraph flow(data->problem, options, control);
     search_within(*data, flow, options, control, frontier);
     flow.count(data->stats);
     data->stats.threads = tbb::this_task_arena::max_concurrency();
@@ -90,9 +90,9 @@ std::vector<Group> plan_groups(const Graph& graph, const Target& target, const P
   control.expect(sequence.size());
   SearchOptions all{options.space, Goal::frontier, options.budget, {false, false, false}};
   all.space.through_waists = true;
-  std::unique_ptr<detail::Cover> cover;
+  std::unique_ptr<detail::Covering> cover;
   options.threads.execute(
-      [&] { cover = FlowGraph(problem, all, control, 1).search(sequence, all, {}, nullptr); });
+      [&] { cover = FlowGraph(problem, all, control).search(sequence, all, {}, nullptr, true); });
   if (control.was_stopped()) throw Error("the search was stopped before it had found every group");
 
   std::vector<Group> groups;
@@ -105,7 +105,7 @@ std::vector<Group> plan_groups(const Graph& graph, const Target& target, const P
       group.spilled.insert(group.spilled.end(), closed.spilled_outputs.begin(), closed.spilled_outputs.end());
       std::sort(group.spilled.begin(), group.spilled.end());
       for (const detail::ClosedPlan& plan : closed.plans) {
-        group.plans.push_back(cover->plans(end).spell(sequence.timeline, target, closed, plan));
+        group.plans.push_back(cover->plans(end).spell(sequence, closed, plan));
         group.plans.back().memory += spillable;
       }
     }

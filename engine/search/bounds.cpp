@@ -19,7 +19,8 @@ void Bounds::reset(const Cone& cone, const Cover& cover) {
   cone_ = &cone;
   cover_ = &cover;
   levels_ = static_cast<int>(cone.levels.size());
-  active_ = stale_ = false;
+  active_ = false;
+  stale_.fill(false);
   effort_ = 0;
   if (rows_.size() < levels_) rows_.resize(levels_);
   for (Row& row : std::span(rows_).first(levels_)) {
@@ -35,17 +36,20 @@ void Bounds::reset(const Cone& cone, const Cover& cover, int finished, const Riv
   finished_ = finished;
   memory_only_ = options.goal == Goal::least_memory;
   spills_ = sequence.problem.spills;
-  active_ = stale_ = true;
+  active_ = true;
+  stale_.fill(true);
   covered_.clear();
   covered_spilling_.clear();
+  const int first = static_cast<int>(cover.stretch().begin);
   for (const Point& point : rival.points) {
-    covered_.push_back(
-        {point.memory, point.cycles - (rival.least_before.back() - rival.least_before[end_ + 1])});
+    const Cycles others =
+        rival.least_before.back() - rival.least_before[end_ + 1] + rival.least_before[first];
+    covered_.push_back({point.memory, point.cycles - others});
   }
   // A cover of more parts ends its last finished plan at one of these cuts.
   least_so_far_ = unlimited;
-  for (int cut = finished; finished < end_ && cut >= std::max(finished + 1 - options.space.max_cascade, 0);
-       --cut) {
+  for (int cut = finished;
+       finished < end_ && cut >= std::max(finished + 1 - options.space.max_cascade, first); --cut) {
     if (!prefix(cut).empty()) least_so_far_ = std::min(least_so_far_, prefix(cut).front().memory);
   }
   horizon_ = 0;
@@ -126,7 +130,7 @@ Bounds::List& Bounds::covered(const Spilled& spilled) {
 
 void Bounds::add(int level, const ClosedGroup& group) {
   if (!active_) return;
-  stale_ = true;
+  stale_.fill(true);
   if (!spills_) {
     assign(added_, group.plans, 0);
     unite(rows_[level].local, added_, scratch_);
@@ -140,14 +144,11 @@ void Bounds::add(int level, const ClosedGroup& group) {
   }
 }
 
-void Bounds::refresh() {
-  if (!std::exchange(stale_, false)) return;
+void Bounds::refresh(bool spilled) {
+  if (!std::exchange(stale_[spilled ? 1 : 0], false)) return;
   effort_ = 0;
   if (!spills_) compose();
-  for (int level = 0; level < levels_; ++level) {
-    spills_ ? climb_states(level, false) : climb(level);
-    if (!cone_->spillable_outputs.empty()) climb_states(level, true);
-  }
+  for (int level = 0; level < levels_; ++level) spills_ ? climb_states(level, spilled) : climb(level);
 }
 
 /// Puts what has changed together with parts that run alone, and with the covers before it.

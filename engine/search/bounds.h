@@ -41,7 +41,8 @@ class Bounds {
   void shorten(int levels) { levels_ = std::min(levels_, levels); }
   /// Takes in closed plans that have been found. They count once `refresh` is called.
   void add(int level, const ClosedGroup& group);
-  void refresh();
+  /// Updates `most` for plans whose outputs are spilled, or for the others.
+  void refresh(bool spilled);
   /// The entries that the last refresh went through.
   std::int64_t effort() const { return effort_; }
 
@@ -83,7 +84,7 @@ class Bounds {
   bool memory_only_ = false;
   bool active_ = false;
   bool spills_ = false;
-  bool stale_ = false;
+  std::array<bool, 2> stale_{};
   std::int64_t effort_ = 0;
   /// From here up, each part does its best alone. Whole covers, which are long lists, add little there.
   Bytes horizon_ = 0;

@@ -14,8 +14,9 @@ bool earlier(Link a, Link b, const std::vector<Link>& links) {
   }
 }
 
-Plan EndPlans::spell(const Timeline& timeline, const Target& target, const ClosedGroup& group,
-                     const ClosedPlan& closed) const {
+Plan EndPlans::spell(const Sequence& sequence, const ClosedGroup& group, const ClosedPlan& closed) const {
+  const Timeline& timeline = sequence.timeline;
+  const Target& target = sequence.problem.target;
   Plan plan{.reuse = closed.reuse, .reused = closed.reused, .memory = closed.memory, .cycles = closed.cycles};
   const auto region_of = [&](TensorId id) {
     if (timeline.birth(id) >= group.first) return target.fast_region;
@@ -33,7 +34,7 @@ Plan EndPlans::spell(const Timeline& timeline, const Target& target, const Close
                                                                     : Access::in_place);
     }
     if (link.rest == Link::none) {
-      plan.stripe = stripes[link.rows];
+      plan.stripe = stripe_of(link.rows, sequence.part(position).sizes);
     } else if (link.rows == Link::recompute) {
       stage.making = Making::recompute;
     } else {
@@ -44,7 +45,7 @@ Plan EndPlans::spell(const Timeline& timeline, const Target& target, const Close
 }
 
 Bytes EndPlans::bytes_held() const {
-  std::size_t bytes = links.size() * sizeof(Link) + stripes.size() * sizeof(Shape);
+  std::size_t bytes = links.size() * sizeof(Link);
   for (const ClosedGroup& group : groups) bytes += sizeof group + group.plans.size() * sizeof(ClosedPlan);
   return static_cast<Bytes>(bytes);
 }

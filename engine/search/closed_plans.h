@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/cascade/timeline.h"
+#include "engine/search/sequence.h"
 #include "engine/search/stage_options.h"
 
 namespace sluice::detail {
@@ -14,7 +14,7 @@ struct Link {
   static constexpr std::int32_t recompute = -1;
 
   std::int32_t rest = none;
-  /// Stage::rows, or `recompute`. For the last part, which has no `rest`, an index into EndPlans::stripes.
+  /// Stage::rows, or `recompute`. For the last part, which has no `rest`, a StripeCode.
   std::int32_t rows = 0;
   Accesses accesses = 0;
 };
@@ -45,11 +45,9 @@ struct ClosedGroup {
 struct EndPlans {
   std::vector<ClosedGroup> groups;
   std::vector<Link> links;
-  std::vector<Shape> stripes;
 
   /// Leaves `Plan::memory` as the closed plan has it.
-  Plan spell(const Timeline& timeline, const Target& target, const ClosedGroup& group,
-             const ClosedPlan& plan) const;
+  Plan spell(const Sequence& sequence, const ClosedGroup& group, const ClosedPlan& plan) const;
 
   Bytes bytes_held() const;
 };

@@ -51,6 +51,8 @@ class Cone {
  public:
   /// Reuses its storage.
   void build(const Sequence& sequence, int end, const SearchSpace& space);
+  /// The levels that `build` would give. It spoils what has been built.
+  int depth(const Sequence& sequence, int end, const SearchSpace& space);
 
   std::vector<Level> levels;
   std::vector<TensorId> placed;  ///< The tensor of each of the AwayBits.
@@ -58,7 +60,6 @@ class Cone {
   Spilled spillable_outputs;  ///< Of the last part.
 
  private:
-  int depth(const Sequence& sequence, int end, const SearchSpace& space);
   AwayBits bit_of(TensorId tensor) const;
   void add_level(const Sequence& sequence, int position, int first);
   void add_savings(const Sequence& sequence, const Trail* trail);

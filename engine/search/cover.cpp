@@ -1,6 +1,5 @@
 #include "engine/search/cover.h"
 
-#include "engine/search/pareto.h"
 #include "sluice/error.h"
 
 namespace sluice::detail {
@@ -8,36 +7,23 @@ namespace {
 
 constexpr std::size_t max_states = 256;
 
-Label joined(const Label& before, const ClosedPlan& plan, Bytes more_memory) {
-  return {std::max(before.memory, plan.memory + more_memory), add_cycles(before.cycles, plan.cycles),
-          before.plans + 1};
-}
-
-/// Every best way to follow one of `before` with one of `plans`.
-void join(const std::vector<Label>& before, const std::vector<ClosedPlan>& plans, Bytes more_memory,
-          Bytes budget, std::vector<Label>& labels) {
-  labels.clear();
-  for_each_pair(before, plans, more_memory, budget, [&](Bytes, const Label& first, const ClosedPlan& plan) {
-    const Label label = joined(first, plan, more_memory);
-    if (labels.empty() || label.cost() < labels.back().cost()) labels.push_back(label);
-  });
-}
-
 bool holds(const Spilled& set, TensorId id) { return std::binary_search(set.begin(), set.end(), id); }
 
 }  // namespace
 
-Cover::Cover(const Sequence& sequence, Bytes floor, Bytes budget, int max_spilled)
+Cover::Cover(const Sequence& sequence, Range stretch, Bytes floor, Bytes budget, int max_spilled)
     : sequence_(sequence),
+      stretch_(stretch),
       floor_(floor),
       budget_(budget),
       max_spilled_(max_spilled),
-      cuts_(sequence.size() + 1),
-      ends_(sequence.size()) {
+      cuts_(stretch.size() + 1),
+      ends_(stretch.size()),
+      size_(static_cast<int>(stretch.begin)) {
   cuts_[0].push_back({});
   if (sequence.problem.spills) start();
   for (State& state : cuts_[0]) {
-    Bytes memory = sequence.live[0] + sequence.spillable[0];
+    Bytes memory = sequence.live[size_] + sequence.spillable[size_];
     for (const TensorId id : state.spilled) memory -= sequence.problem.tensors[id].bytes;
     if (memory <= budget) state.labels = {{memory}};
   }
@@ -111,9 +97,9 @@ std::optional<Cover::Move> Cover::move(const State& from, const ClosedGroup& gro
 
 Bytes Cover::extend(EndPlans plans) {
   const int end = size_;
-  std::vector<State>& states = cuts_[end + 1];
+  std::vector<State>& states = cuts_[end + 1 - stretch_.begin];
   for (const ClosedGroup& group : plans.groups) {
-    for (const State& from : cuts_[group.first]) {
+    for (const State& from : this->states(group.first)) {
       const auto next = move(from, group, end);
       if (!next) continue;
       join(from.labels, group.plans, next->memory, budget_, joined_);
@@ -135,7 +121,7 @@ Bytes Cover::extend(EndPlans plans) {
     state.labels = std::vector(first, state.labels.end());
     held += std::ssize(state.labels) * static_cast<Bytes>(sizeof(Label));
   }
-  ends_[end] = std::move(plans);
+  ends_[end - stretch_.begin] = std::move(plans);
   ++size_;
   return held;
 }
@@ -147,21 +133,30 @@ std::vector<Label> Cover::frontier() const {
   return labels;
 }
 
-void Cover::spell(const Label& label, Schedule& schedule) const {
-  const auto best = [&](const State& state) { return best_within(state.labels, label.memory); };
-  const State* state = &*std::find_if(cuts_.back().begin(), cuts_.back().end(), [&](const State& s) {
-    return best(s) != nullptr && best(s)->cost() == label.cost();
-  });
+Bytes Cover::least_memory() const {
+  Bytes least = budget_;
+  for (const State& state : cuts_.back()) least = std::min(least, state.labels.front().memory);
+  return least;
+}
+
+void Cover::spell(Bytes memory, Schedule& schedule) const {
+  const auto best = [&](const State& state) { return best_within(state.labels, memory); };
+  const State* state = nullptr;
+  for (const State& last : cuts_.back()) {
+    if (best(last) != nullptr && (state == nullptr || best(last)->cost() < best(*state)->cost()))
+      state = &last;
+  }
+  if (state == nullptr) throw InternalError("no cover fits ", memory, " bytes");
+  const auto known = std::ssize(schedule.plans);
   // Moves `state` back to the cut before the plan that led to it, and returns that cut.
   const auto step_back = [&](int end) {
-    for (const ClosedGroup& group : ends_[end].groups) {
-      for (const State& from : cuts_[group.first]) {
+    for (const ClosedGroup& group : plans(end).groups) {
+      for (const State& from : states(group.first)) {
         const auto next = move(from, group, end);
         if (!next || next->spilled != state->spilled || best(from) == nullptr) continue;
-        const ClosedPlan* plan = best_within(group.plans, label.memory - next->memory);
+        const ClosedPlan* plan = best_within(group.plans, memory - next->memory);
         if (plan == nullptr || joined(*best(from), *plan, 0).cost() != best(*state)->cost()) continue;
-        schedule.plans.push_back(
-            ends_[end].spell(sequence_.timeline, sequence_.problem.target, group, *plan));
+        schedule.plans.push_back(plans(end).spell(sequence_, group, *plan));
         schedule.spilled.insert(schedule.spilled.end(), group.spilled_outputs.begin(),
                                 group.spilled_outputs.end());
         state = &from;
@@ -170,10 +165,9 @@ void Cover::spell(const Label& label, Schedule& schedule) const {
     }
     throw InternalError("no plan leads to cut ", end + 1);
   };
-  for (int cut = sequence_.size(); cut > 0;) cut = step_back(cut - 1);
+  for (int cut = size_; cut > stretch_.begin;) cut = step_back(cut - 1);
   schedule.spilled.insert(schedule.spilled.end(), state->spilled.begin(), state->spilled.end());
-  std::reverse(schedule.plans.begin(), schedule.plans.end());
-  std::sort(schedule.spilled.begin(), schedule.spilled.end());
+  std::reverse(schedule.plans.begin() + known, schedule.plans.end());
 }
 
 }  // namespace sluice::detail

@@ -8,67 +8,74 @@
 
 namespace sluice::detail {
 
-void Findings::reset(const Cone& cone) {
-  cone_ = &cone;
-  store.links.clear();
-  store.stripes.clear();
+void Findings::clear() {
+  links.clear();
   buckets_.clear();
+  copied_.clear();
+  now_ = given_ = 0;
 }
 
-Findings::Bucket& Findings::bucket(int level, AwayBits away, bool spilled) {
-  const auto found = std::find_if(buckets_.rbegin(), buckets_.rend(), [&](const Bucket& known) {
-    return known.level == level && known.away == away && known.spilled == spilled;
-  });
-  if (found != buckets_.rend()) return *found;
-  ClosedGroup group{cone_->levels[level].position};
-  for (AwayBits bits = cone_->levels[level].boundary_bits & cone_->spillable_bits; bits != 0;
-       bits &= bits - 1) {
-    const int bit = std::countr_zero(bits);
-    ((away >> bit & 1) != 0 ? group.spilled_inputs : group.fast_inputs).push_back(cone_->placed[bit]);
-  }
-  std::sort(group.spilled_inputs.begin(), group.spilled_inputs.end());
-  if (spilled) group.spilled_outputs = cone_->spillable_outputs;
-  return buckets_.emplace_back(Bucket{level, away, spilled, false, std::move(group)});
-}
-
-void Findings::file(int level, AwayBits away, bool spilled, const std::vector<ClosedPlan>& plans) {
+template <class MakeGroup>
+void Findings::file(const Key& key, const std::vector<ClosedPlan>& plans, MakeGroup make_group) {
   if (plans.empty()) return;
-  Bucket& own = bucket(level, away, spilled);
-  own.changed = true;
+  const auto found = std::find(buckets_.rbegin(), buckets_.rend(), key);
+  Bucket& own = found != buckets_.rend() ? *found : buckets_.emplace_back(Bucket{key, 0, make_group()});
+  own.changed = ++now_;
   unite(own.group.plans, plans, scratch_, [&](const ClosedPlan& a, const ClosedPlan& b) {
     if (a.reuse != b.reuse) return (a.reuse == Reuse::view || b.reuse == Reuse::view) == (a.reuse > b.reuse);
-    return earlier(store.links[a.link], store.links[b.link], store.links);
+    return earlier(links[a.link], links[b.link], links);
   });
 }
 
-void Findings::tighten(Bounds& bounds, bool everything) {
-  for (Bucket& own : buckets_) {
-    if (std::exchange(own.changed, false) || everything) bounds.add(own.level, own.group);
-  }
-  bounds.refresh();
+void Findings::file(const Cone& cone, int level, AwayBits away, bool spilled,
+                    const std::vector<ClosedPlan>& plans) {
+  file({level, away, spilled}, plans, [&] {
+    ClosedGroup group{cone.levels[level].position};
+    for (AwayBits bits = cone.levels[level].boundary_bits & cone.spillable_bits; bits != 0;
+         bits &= bits - 1) {
+      const int bit = std::countr_zero(bits);
+      ((away >> bit & 1) != 0 ? group.spilled_inputs : group.fast_inputs).push_back(cone.placed[bit]);
+    }
+    std::sort(group.spilled_inputs.begin(), group.spilled_inputs.end());
+    if (spilled) group.spilled_outputs = cone.spillable_outputs;
+    return group;
+  });
 }
 
-std::int32_t Findings::keep(std::int32_t index, EndPlans& kept) {
-  if (kept_links_[index] != Link::none) return kept_links_[index];
-  const auto first = static_cast<std::int32_t>(kept.links.size());
-  for (;;) {
-    kept_links_[index] = static_cast<std::int32_t>(kept.links.size());
-    Link& link = kept.links.emplace_back(store.links[index]);
-    index = link.rest;
-    if (index == Link::none) {
-      kept.stripes.push_back(store.stripes[link.rows]);
-      link.rows = static_cast<std::int32_t>(kept.stripes.size()) - 1;
-      return first;
+void Findings::inform(Bounds& bounds, Stamp& seen) const {
+  for (const Bucket& own : buckets_) {
+    if (own.changed > seen) bounds.add(own.level, own.group);
+  }
+  seen = now_;
+}
+
+void Findings::give(Findings& all) {
+  for (const Bucket& own : buckets_) {
+    if (own.changed <= given_) continue;
+    ClosedGroup group = own.group;
+    std::vector<ClosedPlan> plans = std::exchange(group.plans, {});
+    copy_links(plans, all.links);
+    all.file(own, plans, [&] { return group; });
+  }
+  given_ = now_;
+}
+
+void Findings::copy_links(std::vector<ClosedPlan>& plans, std::vector<Link>& copies) {
+  copied_.resize(links.size(), Link::none);
+  for (ClosedPlan& plan : plans) {
+    for (std::int32_t next = plan.link; next != Link::none && copied_[next] == Link::none;) {
+      copied_[next] = static_cast<std::int32_t>(copies.size());
+      Link& copy = copies.emplace_back(links[next]);
+      next = copy.rest;
+      if (next == Link::none) break;
+      copy.rest = copied_[next] != Link::none ? copied_[next] : static_cast<std::int32_t>(copies.size());
     }
-    link.rest = kept_links_[index];
-    if (link.rest != Link::none) return first;
-    link.rest = static_cast<std::int32_t>(kept.links.size());
+    plan.link = copied_[plan.link];
   }
 }
 
 EndPlans Findings::collect(const Bounds* bounds) {
   EndPlans kept;
-  kept_links_.assign(store.links.size(), Link::none);
   std::sort(buckets_.begin(), buckets_.end(), [](const Bucket& a, const Bucket& b) {
     return std::tuple(-a.level, a.away, a.spilled) < std::tuple(-b.level, b.away, b.spilled);
   });
@@ -79,7 +86,7 @@ EndPlans Findings::collect(const Bounds* bounds) {
       Climb climb(bounds->most(own.level, own.spilled));
       std::erase_if(plans, [&](const ClosedPlan& plan) { return !climb.passes(plan.memory, plan.cycles); });
     }
-    for (ClosedPlan& plan : plans) plan.link = keep(plan.link, kept);
+    copy_links(plans, kept.links);
     if (!plans.empty()) kept.groups.push_back(std::move(own.group));
   }
   return kept;

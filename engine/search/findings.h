@@ -4,36 +4,48 @@
 
 namespace sluice::detail {
 
-/// The closed plans that one merge has found so far, and the links of all its plans.
+/// The closed plans of one end that have been found so far, and the links of all its plans.
 class Findings {
  public:
-  void reset(const Cone& cone);
+  /// Counts the changes, so that a reader can ask for those that it has not seen.
+  using Stamp = std::int64_t;
+
+  void clear();
 
   /// Takes in a Pareto list of plans that start at `level`, with those regions.
-  void file(int level, AwayBits away, bool spilled, const std::vector<ClosedPlan>& plans);
-  /// Passes on what is new, or everything, and refreshes the bounds.
-  void tighten(Bounds& bounds, bool everything = false);
-  /// Gives up the plans, with only the links and stripes that they need. Cascades must pass `bounds`, if any.
+  void file(const Cone& cone, int level, AwayBits away, bool spilled, const std::vector<ClosedPlan>& plans);
+  /// Passes on what has changed since `seen`, and moves that on.
+  void inform(Bounds& bounds, Stamp& seen) const;
+  /// Copies what is new since the last call to `all`, which must be the same each time.
+  void give(Findings& all);
+  /// Gives up the plans, with only the links that they need. Cascades must pass `bounds`, if any.
   EndPlans collect(const Bounds* bounds);
 
-  EndPlans store;  ///< Has no groups.
+  std::vector<Link> links;
 
  private:
-  struct Bucket {
+  struct Key {
     int level = 0;
     AwayBits away = 0;
     bool spilled = false;
-    bool changed = false;
+
+    bool operator==(const Key&) const = default;
+  };
+
+  struct Bucket : Key {
+    Stamp changed = 0;
     ClosedGroup group;
   };
 
-  Bucket& bucket(int level, AwayBits away, bool spilled);
-  std::int32_t keep(std::int32_t link, EndPlans& kept);
+  template <class MakeGroup>
+  void file(const Key& key, const std::vector<ClosedPlan>& plans, MakeGroup make_group);
+  void copy_links(std::vector<ClosedPlan>& plans, std::vector<Link>& copies);
 
-  const Cone* cone_ = nullptr;
   std::vector<Bucket> buckets_;
+  Stamp now_ = 0;
+  Stamp given_ = 0;
+  std::vector<std::int32_t> copied_;  ///< Where each link has been copied to, if it has.
   std::vector<ClosedPlan> scratch_;
-  std::vector<std::int32_t> kept_links_;
 };
 
 }  // namespace sluice::detail

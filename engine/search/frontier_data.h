@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/search/cover.h"
+#include "engine/search/covering.h"
 #include "sluice/frontier.h"
 
 namespace sluice {
@@ -10,16 +10,16 @@ struct Frontier::Data {
   Data(Graph graph, Target target, const SearchOptions& options);
 
   /// Adds the points of a complete cover. Of equal points, the one with fewer plans stays, else the older.
-  void add(std::unique_ptr<const detail::Cover> cover);
+  void add(std::unique_ptr<const detail::Covering> cover);
 
   std::shared_ptr<const Graph> graph;
   std::shared_ptr<const Target> target;
   detail::Problem problem;
   std::vector<std::unique_ptr<const detail::Sequence>> sequences;
-  std::vector<std::unique_ptr<const detail::Cover>> covers;
+  std::vector<std::unique_ptr<const detail::Covering>> covers;
 
   struct Source : detail::Label {
-    const detail::Cover* cover = nullptr;
+    const detail::Covering* cover = nullptr;
   };
   std::vector<Source> sources;     ///< One per point.
   std::vector<Schedule> restored;  ///< Or else these are.

@@ -25,14 +25,9 @@ void Growth::start(const Context& context) {
   const Level& level = context.cone.levels[0];
   const PartModel& model = level.part->model;
   const int axis = lane.roll->narrowest(0).axis;
-  Shape stripe = model.space;
-  for (const BandPath* band : lane.bands) stripe[band->axis()] = band->size();
-  const OpenPlan seed{context.sequence.output_bytes(level.position, lane.spilled),
-                      lane.only_overwrites() ? write_back_cycles(model) : 0};
+  const OpenPlan seed{context.sequence.output_bytes(level.position, lane.spilled), lane.prepaid};
   for (RollGraph::Choice choice : lane.roll->choices(0, 0)) {
-    if (axis != Tiling::unmoved) stripe[axis] = choice.held;
-    choice.rows = static_cast<std::int32_t>(context.store.stripes.size());
-    context.store.stripes.push_back(stripe);
+    if (axis != Tiling::unmoved) choice.rows = with_loop(lane.code, axis, choice.rows);
     const Bytes staging = lane.only_overwrites() ? row_bytes(model.graph.tensors[model.part.outputs[0]],
                                                              choice.held, model.target)
                                                  : 0;
@@ -186,7 +181,7 @@ void Growth::end_level() {
   for (const Gathering& gathering : std::span(gatherings_).first(gathering_count_)) {
     if (!gathering.plans.empty()) pay(gathering);
   }
-  std::vector<Link>& links = context_->store.links;
+  std::vector<Link>& links = context_->links;
   for (OpenGroup& group : std::span(groups_).first(group_count_)) {
     group.first_link = static_cast<std::int32_t>(links.size());
     for (const OpenPlan& plan : group.plans) links.push_back(plan.link);
@@ -195,7 +190,7 @@ void Growth::end_level() {
 
 void Growth::unite(std::vector<OpenPlan>& plans, const OpenPlan* end) {
   detail::unite(plans, {added_.data(), end}, scratch_, [&](const OpenPlan& a, const OpenPlan& b) {
-    return earlier(a.link, b.link, context_->store.links);
+    return earlier(a.link, b.link, context_->links);
   });
   if (context_->options.goal == Goal::least_memory && !plans.empty()) plans.resize(1);
 }

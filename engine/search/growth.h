@@ -29,7 +29,7 @@ class Growth {
     const Cone& cone;
     const SearchOptions& options;
     StageCache& cache;
-    EndPlans& store;  ///< Gets the links and stripes.
+    std::vector<Link>& links;  ///< Gets those of the plans.
     const Lane& lane;
     std::span<const Crossing> crossings;
     const Allowance& allowance;

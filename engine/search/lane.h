@@ -2,24 +2,24 @@
 
 #include "engine/search/band_path.h"
 #include "engine/search/roll_graph.h"
+#include "sluice/frontier.h"
 
 namespace sluice::detail {
 
 /// The plans that end at one position and have the same band loops and the same axis of the roll.
 struct Lane {
   boost::container::static_vector<BandPath*, max_striped_axes - 1> bands;
+  StripeCode code = 0;  ///< Of the bands.
   RollGraph* roll = nullptr;
   bool spilled = false;     ///< Its outputs are.
   bool overwrites = false;  ///< Its plans may close with Reuse::overwrite.
+  Cycles prepaid = 0;       ///< For that, from the start,
+  Point owed;               ///< and when they do.
 
-  /// Without bands, the staging for an overwrite depends on the stripe, so it is paid for from the start.
+  /// Without bands, the staging for an overwrite depends on the stripe, so its plans have a lane of their
+  /// own.
   bool only_overwrites() const { return overwrites && bands.empty(); }
 };
-
-/// What Reuse::overwrite adds to a plan with this last part.
-inline Cycles write_back_cycles(const PartModel& last) {
-  return sluice::write_back_cycles(plain_bytes(last.graph.tensors[last.part.outputs[0]]), last.target);
-}
 
 /// What a lane's bands mean for the part at one level.
 class Crossing {

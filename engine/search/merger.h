@@ -3,8 +3,9 @@
 #include <atomic>
 #include <functional>
 
-#include "engine/search/findings.h"
+#include "engine/search/crew.h"
 #include "engine/search/growth.h"
+#include "engine/search/outlook.h"
 
 namespace sluice::detail {
 
@@ -22,10 +23,12 @@ class Merger {
     StageCache& cache;
     /// Polled often, with the bytes that the job holds. Once it is true, only plans that run whole are made.
     const std::function<bool(Bytes)>& stopped;
+    Crew* crew = nullptr;       ///< Null if it must work alone.
+    std::int64_t patience = 0;  ///< The work, in open plans, after which it calls the crew.
   };
 
-  /// Every part up to the end must have been prepared.
-  EndPlans run(const Job& job);
+  /// Every part up to the end must have been prepared. Of a crew, only the last to leave gets the plans.
+  std::optional<EndPlans> run(const Job& job);
 
   std::int64_t costed() const { return growth_.costed; }
 
@@ -33,38 +36,44 @@ class Merger {
   std::int64_t closed_plans = 0;
 
  private:
+  void add_view();
+  void search_whole();
+  void search_striped();
+  void search_lanes(const Lane& lane, int bands, int first_axis);
+  void search_variants(Lane lane, int axis);
+  void search(const Lane& lane);
+  void close(const Lane& lane, int level, const OpenGroup& group);
+  std::optional<EndPlans> collect();
+
+  void inform();
   bool catch_up();
   bool tighten();
-  void add_view();
-  void find_reach(bool spilled);
-  void search_striped(bool spilled);
-  void search_lanes(Lane& lane, int bands, int first_axis);
-  void search_variants(Lane lane);
-  void search(const Lane& lane);
-  bool look_ahead(const Lane& lane);
-  bool add_trades(const Lane& lane, int first, std::int64_t plans);
-  Bytes staging(const Lane& lane) const;
-  void close(const Lane& lane, int level, const OpenGroup& group);
+
+  bool claim(std::int64_t lane);
+  void call_crew();
+  std::int64_t work() const;
   bool stopped() const;
-  EndPlans collect();
 
   const Job* job_ = nullptr;
   Cone cone_;
-  Bounds bounds_;
-  int finished_ = 0;  ///< As the bounds know it.
-  std::int64_t open_at_refresh_ = 0;
-  Allowance reach_;  ///< For all lanes.
-  std::vector<Allowance::Least> least_anywhere_;
-  Allowance allowance_;  ///< For the current lane.
-  std::vector<Allowance::Least> least_;
-  std::vector<Crossing> crossings_;
-  std::vector<Trades> trades_;
   PerAxis<std::vector<BandPath>> band_paths_;
   PerAxis<RollGraph> rolls_;
   RollGraph no_roll_;
+  Outlook outlook_;
   Growth growth_;
   Findings findings_;
   std::vector<ClosedPlan> added_;
+
+  Bounds bounds_;
+  int finished_ = 0;              ///< As the bounds know it.
+  Findings::Stamp informed_ = 0;  ///< Likewise.
+  bool spilling_ = false;         ///< Whether they are for plans that spill their outputs.
+  std::int64_t open_at_refresh_ = 0;
+
+  bool shared_ = false;               ///< Whether it has joined or called a crew.
+  bool leaving_ = false;              ///< Whether it is needed at an earlier end.
+  std::optional<std::int64_t> lane_;  ///< The number of the striped lane in hand.
+  std::int64_t work_at_start_ = 0;
 };
 
 }  // namespace sluice::detail

@@ -66,7 +66,7 @@ void RollGraph::choose_stripes(const Demand& demand) {
   if (axis == Tiling::unmoved) return add_choice(0, demand, {}, 0);
   const Sizes& sizes = cone_->levels[0].part->sizes[axis];
   for (int i = 1; i < sizes.size(); ++i)
-    add_choice(0, demand, {Tiling::stripes(axis, sizes[0], sizes[i]), sizes[i]}, 0);
+    add_choice(0, demand, {Tiling::stripes(axis, sizes[0], sizes[i]), sizes[i]}, i);
 }
 
 void RollGraph::choose_rows(int level, const Demand& demand) {

@@ -13,7 +13,7 @@ class RollGraph {
  public:
   struct Choice {
     int junction = 0;
-    std::int32_t rows = 0;  ///< As in Link.
+    std::int32_t rows = 0;  ///< As in Link, or else the index of the last part's size.
     std::int64_t held = 0;  ///< The rows of the part's buffer, or of the last part's stripe.
   };
 

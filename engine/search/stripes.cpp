@@ -2,8 +2,6 @@
 
 #include <functional>
 
-#include "sluice/shape.h"
-
 namespace sluice::detail {
 
 Sizes stripe_sizes(std::int64_t extent, std::int64_t quantum, int factors) {
@@ -21,6 +19,14 @@ Sizes stripe_sizes(std::int64_t extent, std::int64_t quantum, int factors) {
   for (const std::int64_t size : {4 * quantum, 2 * quantum, quantum, std::int64_t{1}}) add(size);
   std::sort(sizes.begin(), sizes.end(), std::greater{});
   return sizes;
+}
+
+Shape stripe_of(StripeCode code, const PerAxis<Sizes>& sizes) {
+  static_assert(PerAxis<Sizes>::static_capacity <= 8);
+  Shape stripe;
+  for (const Sizes& own : sizes) stripe.push_back(own[0]);
+  for (; code != 0; code >>= 10) stripe[code >> 7 & 7] = sizes[code >> 7 & 7][code & 127];
+  return stripe;
 }
 
 }  // namespace sluice::detail

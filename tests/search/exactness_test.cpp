@@ -1,6 +1,7 @@
 #include "sluice/builder.h"
 #include "sluice/ethos_u.h"
 #include "sluice/verify.h"
+#include "sluice/work.h"
 #include "tests/search/brute_force.h"
 #include "tests/search/random_problem.h"
 #include "tests/support/seeds.h"
@@ -62,6 +63,37 @@ TEST_CASE("pruning loses nothing on graphs too large for brute force, whatever t
     CHECK(none.points().size() == 1);
     CHECK(none.points().at(0).memory == all[0].memory);
     CHECK_FALSE(none.fastest_within(*options.budget));
+  }
+}
+
+TEST_CASE("a long graph's frontier is the best of its groups' plans, though it is searched in stretches") {
+  for (int seed = 0; seed < seeds(12); ++seed) {
+    CAPTURE(seed);
+    RandomProblem problem = random_problem(seed, {.parts = 100, .max_extent = 8, .max_channels = 4});
+    problem.target.spill_region.reset();
+    problem.target.capabilities.reorder = false;
+    problem.options.space = {.max_cascade = 4, .max_axes = 1, .through_waists = true};
+    const std::vector<Group> groups = plan_groups(problem.graph, problem.target, problem.options);
+    const auto fewest_cycles = [&](Bytes memory) {
+      std::vector<Cycles> before(problem.graph.parts.size() + 1, max_cycles);
+      before[0] = 0;
+      for (const Group& group : groups) {
+        for (const Plan& plan : group.plans) {
+          if (plan.memory > memory) continue;
+          before[group.last + 1] = std::min(before[group.last + 1], before[group.first] + plan.cycles);
+        }
+      }
+      return before.back();
+    };
+    const Frontier frontier = problem.solve();
+    Cycles slower = max_cycles;
+    for (const Point& point : frontier.points()) {
+      REQUIRE(fewest_cycles(point.memory - 1) == slower);
+      REQUIRE(fewest_cycles(point.memory) == point.cycles);
+      slower = point.cycles;
+    }
+    CHECK(fewest_cycles(unlimited) == slower);
+    verify(frontier.schedule(0));
   }
 }
 

@@ -67,6 +67,28 @@ TEST_CASE("schedules are the same at 1, 2 and 16 threads") {
   }
 }
 
+TEST_CASE("schedules are the same where threads share long merges, or take different stretches") {
+  const tbb::global_control many(tbb::global_control::max_allowed_parallelism, 16);
+  RandomProblem problem{{}, ethos_u55(256)};
+  SUBCASE("stretches") { problem.graph = bench::residual_stack(52); }
+  SUBCASE("long merges") { problem.graph = bench::chain(14); }
+  SUBCASE("merges in turn") {
+    problem.graph = bench::residual_stack(4);
+    problem.target.spill_region = problem.target.constant_region;
+  }
+  std::atomic<bool> divided = false;
+  problem.options.threads.count = 1;
+  const auto alone = contents(problem.solve());
+  problem.options.trace = [&](const TracedTask& task) {
+    if (task.stretch > 0 || task.node == TracedTask::Node::lanes) divided = true;
+  };
+  for (const int threads : {1, 2, 16}) {
+    problem.options.threads.count = threads;
+    CHECK((contents(problem.solve()) == alone));
+  }
+  CHECK(divided);
+}
+
 TEST_CASE("host threads and tasks may plan at once") {
   RandomProblem problem{bench::residual_stack(8), ethos_u55(256)};
   const auto expected = contents(problem.solve());

@@ -7,7 +7,7 @@
 namespace sluice::cli {
 
 std::string chrome_trace(std::span<const TracedTask> tasks) {
-  constexpr std::array nodes{"stripes", "cost", "merge", "schedules"};
+  constexpr std::array nodes{"stripes", "cost", "merge", "lanes", "schedules"};
   std::string text = "[";
   for (const TracedTask& task : tasks) {
     text += fmt::format(

@@ -12,9 +12,10 @@ namespace sluice {
 
 /// One task of the flow graph.
 struct TracedTask {
-  enum class Node { stripes, cost, merge, schedules } node = Node::stripes;
+  enum class Node { stripes, cost, merge, lanes, schedules } node = Node::stripes;
   int search = 0;    ///< A call may search several orders, one after another.
   int position = 0;  ///< In that search's order.
+  int stretch = 0;   ///< No plan crosses from one stretch of the order to the next.
   int thread = 0;
   double start = 0;  ///< Seconds since the call began.
   double end = 0;
