@@ -4,7 +4,10 @@ namespace sluice::detail {
 namespace {
 
 /// Listing trades takes about as long as this many open plans, for each row along the roll.
-constexpr int plans_per_row = 20;
+constexpr int plans_per_row = 10;
+/// With fewer plans at a level, using trades takes longer than it saves.
+constexpr int fewest_plans = 100;
+constexpr std::size_t max_remembered = 1024;
 
 }  // namespace
 
@@ -15,6 +18,7 @@ void Outlook::reset(const Sequence& sequence, const Cone& cone, const SearchOpti
   options_ = &options;
   bounds_ = &bounds;
   surveyed_ = false;
+  if (unbanded_trades_.size() > max_remembered) unbanded_trades_.clear();
 }
 
 void Outlook::survey(bool spilled) {
@@ -72,18 +76,27 @@ bool Outlook::follow(const Lane& lane) {
   return !least_.empty();
 }
 
+/// Empty until they are listed.
+Trades& Outlook::trades(int level) {
+  const Level& facts = cone_->levels[level];
+  return lane_->bands.empty() ? unbanded_trades_[{facts.id, facts.escapes, lane_->roll->narrowest(level)}]
+                              : trades_[level];
+}
+
 bool Outlook::add_trades(int first, std::int64_t plans) {
   const int depth = allowance_.depth();
-  if (!options_->pruning.bounds || first >= depth || least_[first].trades != nullptr) return false;
+  if (!options_->pruning.bounds || plans < fewest_plans || first >= depth || least_[first].trades != nullptr)
+    return false;
+  trades_.assign(depth, {});
   std::int64_t spare = plans * (depth - first);
   for (int level = first; level < depth; ++level) {
-    spare -= plans_per_row * crossings_[level].extent();
+    spare -= trades(level).empty() ? plans_per_row * crossings_[level].extent() : 0;
     if (spare < 0) return false;
   }
-  trades_.resize(std::max<std::size_t>(trades_.size(), depth));
   for (int level = first; level < depth; ++level) {
-    list_trades(sequence_->problem, crossings_[level], lane_->roll->narrowest(level), trades_[level]);
-    least_[level].trades = &trades_[level];
+    Trades& own = trades(level);
+    if (own.empty()) list_trades(sequence_->problem, crossings_[level], lane_->roll->narrowest(level), own);
+    least_[level].trades = &own;
   }
   return true;
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <tuple>
+
 #include "engine/search/allowance.h"
 
 namespace sluice::detail {
@@ -28,6 +31,7 @@ class Outlook {
 
  private:
   Bytes most_saved(const Level& level) const;
+  Trades& trades(int level);
 
   const Sequence* sequence_ = nullptr;
   const Cone* cone_ = nullptr;
@@ -41,7 +45,9 @@ class Outlook {
   const Lane* lane_ = nullptr;
   std::vector<Crossing> crossings_;
   std::vector<Allowance::Least> least_;
-  std::vector<Trades> trades_;
+  std::vector<Trades> trades_;  ///< By level, for a lane with bands.
+  /// Lanes without bands meet a part in the same way from many ends.
+  std::map<std::tuple<PartId, bool, Narrowest>, Trades> unbanded_trades_;
   Allowance allowance_;
 };
 
