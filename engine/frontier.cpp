@@ -33,18 +33,18 @@ Frontier::Data::Data(Graph own_graph, Target own_target, const SearchOptions& op
       target(std::make_shared<const Target>(std::move(own_target))),
       problem(*graph, *target, options) {}
 
-void Frontier::Data::add(std::unique_ptr<const detail::Covering> cover) {
+void Frontier::Data::add(std::unique_ptr<const detail::Solution> solution) {
   std::vector<Source> added;
   std::vector<Source> scratch;
-  for (const detail::Label& label : cover->frontier()) added.push_back({label, cover.get()});
+  for (const detail::Label& label : solution->frontier()) added.push_back({label, solution.get()});
   detail::unite(sources, added, scratch);
   // More memory that only saves plans is no trade-off.
   const auto as_fast = [](const Source& a, const Source& b) { return a.cycles == b.cycles; };
   sources.erase(std::unique(sources.begin(), sources.end(), as_fast), sources.end());
   points.clear();
   for (const Source& source : sources) points.push_back({source.memory, source.cycles});
-  exact = exact && cover->exact();
-  covers.push_back(std::move(cover));
+  exact = exact && solution->exact();
+  solutions.push_back(std::move(solution));
 }
 
 const Schedule& Fit::operator*() const {
@@ -77,7 +77,7 @@ Schedule Frontier::unplaced(std::size_t point) const {
   const Point& source = points()[point];
   Schedule schedule{data_->graph, data_->target};
   if (data_->restored.empty()) {
-    data_->sources[point].cover->spell(source.memory, schedule);
+    data_->sources[point].solution->spell(source.memory, schedule);
   } else {
     schedule = data_->restored[point];
   }

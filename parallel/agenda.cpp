@@ -2,6 +2,11 @@
 
 namespace sluice::detail {
 
+Agenda::Agenda(std::vector<Range> stretches, Start start)
+    : ranges_(std::move(stretches)), start_(std::move(start)) {
+  unhindered();
+}
+
 /// Also drops the stretches that are finished, and takes in their least memory.
 Stretch* Agenda::unhindered() {
   std::erase_if(unfinished_, [&](const Stretch* stretch) {
@@ -12,7 +17,7 @@ Stretch* Agenda::unhindered() {
   for (Stretch* stretch : unfinished_) {
     if (stretch->finished == stretch->begun && stretch->begun < stretch->cover.stretch().end) return stretch;
   }
-  if (std::ssize(started_) == released_) return nullptr;
+  if (std::ssize(started_) == startable_) return nullptr;
   const int index = static_cast<int>(started_.size());
   return unfinished_.emplace_back(&started_.emplace_back(index, start_(ranges_[index], least_)));
 }
@@ -35,10 +40,10 @@ Stretch* Agenda::short_of_hands() {
   return found == unfinished_.end() ? nullptr : *found;
 }
 
-Covering Agenda::covering() && {
+Solution Agenda::solution() && {
   std::vector<Cover> covers;
   for (Stretch& stretch : started_) covers.push_back(std::move(stretch.cover));
-  return Covering(std::move(covers));
+  return Solution(std::move(covers));
 }
 
 }  // namespace sluice::detail

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "engine/search/covering.h"
+#include "engine/search/solution.h"
 #include "parallel/crews.h"
 
 namespace sluice::detail {
@@ -21,32 +21,34 @@ struct Stretch {
 };
 
 /// Hands out the ends of one search. A merge does least work when all before it in its stretch are finished,
-/// so threads keep to different stretches for as long as they can. Any thread may use it.
+/// so threads keep to different stretches for as long as they can.
 class Agenda {
  public:
   /// Makes the cover of a stretch, given that no schedule needs less than so much.
   using Start = std::function<Cover(Range stretch, Bytes least)>;
 
-  Agenda(std::vector<Range> stretches, Start start)
-      : ranges_(std::move(stretches)), start_(std::move(start)) {}
+  /// Starts the first stretch.
+  Agenda(std::vector<Range> stretches, Start start);
 
   /// Lets the stretches after the first begin. The first goes ahead, because a network tends to need most
   /// memory at its start, and then the others need not look for less.
-  void release() { released_ = std::ssize(ranges_); }
+  void release() { startable_ = std::ssize(ranges_); }
+
+  // Any thread may call these two.
 
   /// The next end, of which there must be one.
   std::pair<Stretch*, int> take();
   /// A stretch with a crew to join, unless there is an end that need not run ahead of another.
   Stretch* short_of_hands();
 
-  Covering covering() &&;
+  Solution solution() &&;
 
  private:
   Stretch* unhindered();
 
   std::vector<Range> ranges_;
   Start start_;
-  std::int64_t released_ = 1;
+  std::int64_t startable_ = 1;
   std::mutex mutex_;
   std::deque<Stretch> started_;
   std::vector<Stretch*> unfinished_;

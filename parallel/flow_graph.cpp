@@ -11,7 +11,7 @@ namespace sluice::detail {
 class FlowGraph::Run {
  public:
   Run(FlowGraph& owner, const Sequence& sequence, const SearchOptions& options, std::span<const Point> rival,
-      const Covering* earlier, bool last_order)
+      const Solution* earlier, bool last_order)
       : owner_(owner),
         sequence_(sequence),
         options_(options),
@@ -24,7 +24,7 @@ class FlowGraph::Run {
     tbb::flow::make_edge(stripes_, cost_);
   }
 
-  Covering operator()() && {
+  Solution operator()() && {
     try {
       run_graph();
     } catch (...) {
@@ -32,7 +32,7 @@ class FlowGraph::Run {
       graph_.wait_for_all();
       throw;
     }
-    return std::move(*agenda_).covering();
+    return std::move(*agenda_).solution();
   }
 
  private:
@@ -121,7 +121,10 @@ class FlowGraph::Run {
     Laps trace = laps(member.joined() ? Node::lanes : Node::merge, end, stretch.index);
     member.on_claim = [&] { trace.lap(Node::lanes, shortest_lap); };
     member.on_call = [this] {
-      for (int i = 0; i < std::min(threads_ - 1, max_called); ++i) lanes_.try_put({});
+      // Tasks that are made in the merge's own isolation could be run from inside it.
+      tbb::this_task_arena::isolate([&] {
+        for (int i = 0; i < std::min(threads_ - 1, max_called); ++i) lanes_.try_put({});
+      });
     };
     forget(stretch, stretch.finished - options_.space.max_cascade);
     std::optional<EndPlans> plans = end < lent_ ? earlier_->plans(end) : merge(stretch, member);
@@ -143,7 +146,8 @@ class FlowGraph::Run {
 
   std::optional<EndPlans> merge(const Stretch& stretch, Crews::Member& member) {
     const std::function<bool(Bytes)> stopped = [this](Bytes bytes) {
-      return owner_.control_.stopped(bytes + owner_.open_plans_.bytes_held());
+      return context_.is_group_execution_cancelled() ||
+             owner_.control_.stopped(bytes + owner_.open_plans_.bytes_held());
     };
     // Joining takes about as long as 300 open plans, so a thread does better with an end of its own.
     const std::int64_t patience = in_turn_ ? 300 : 3000;
@@ -151,7 +155,7 @@ class FlowGraph::Run {
     return tbb::this_task_arena::isolate([&] {
       return owner_.mergers_.local().run({sequence_, options_, stretch.cover, rival_, stretch.finished,
                                           member.end(), owner_.open_plans_, stopped,
-                                          crews_ ? &member : nullptr, patience});
+                                          shares_lanes_ ? &member : nullptr, patience});
     });
   }
 
@@ -178,7 +182,7 @@ class FlowGraph::Run {
   const SearchOptions& options_;
   Bytes budget_;
   Rival rival_;
-  const Covering* earlier_;
+  const Solution* earlier_;
   int lent_;  ///< Ends before this have the plans of the earlier search.
   bool last_order_;
   int threads_ = tbb::this_task_arena::max_concurrency();
@@ -186,7 +190,8 @@ class FlowGraph::Run {
   // And where tensors can spill, only the cover just before a merge bounds it well.
   bool in_turn_ = options_.goal == Goal::least_memory || sequence_.problem.spills;
   /// A trace of one thread shows which lanes others could have taken.
-  bool crews_ = options_.goal != Goal::least_memory && (threads_ > 1 || owner_.control_.options().trace);
+  bool shares_lanes_ =
+      options_.goal != Goal::least_memory && (threads_ > 1 || owner_.control_.options().trace);
 
   std::vector<int> depths_;  ///< Of each end's cone, unless the sequence is to be one stretch.
   std::optional<Agenda> agenda_;
@@ -205,12 +210,12 @@ class FlowGraph::Run {
 FlowGraph::FlowGraph(Problem& problem, const SearchOptions& options, Control& control)
     : problem_(problem), control_(control), open_plans_(problem, options.space.max_recompute) {}
 
-std::unique_ptr<Covering> FlowGraph::search(const Sequence& sequence, const SearchOptions& options,
-                                            std::span<const Point> rival, const Covering* earlier,
+std::unique_ptr<Solution> FlowGraph::search(const Sequence& sequence, const SearchOptions& options,
+                                            std::span<const Point> rival, const Solution* earlier,
                                             bool last_order) {
-  auto cover = std::make_unique<Covering>(Run(*this, sequence, options, rival, earlier, last_order)());
+  auto solution = std::make_unique<Solution>(Run(*this, sequence, options, rival, earlier, last_order)());
   ++searches_;
-  return cover;
+  return solution;
 }
 
 void FlowGraph::count(SearchStats& stats) const {

@@ -2,8 +2,8 @@
 
 #include <oneapi/tbb/enumerable_thread_specific.h>
 
-#include "engine/search/covering.h"
 #include "engine/search/merger.h"
+#include "engine/search/solution.h"
 #include "parallel/control.h"
 #include "parallel/open_plans.h"
 
@@ -15,7 +15,7 @@ namespace sluice::detail {
 ///                          `-> lanes -'
 ///
 /// `stripes` asks the cost model about the part and lists its sizes, and `cost` costs it whole. `merge` finds
-/// the plans that end there. It waits for no other merge, but is bounded by whichever have finished. A long
+/// the plans that end there. It is bounded by whichever merges have finished; see Agenda. A long
 /// one hands some of its `lanes` to other threads. `schedules` extends the cover.
 class FlowGraph {
  public:
@@ -23,8 +23,8 @@ class FlowGraph {
 
   /// Looks only for what matches or beats `rival`. An `earlier` search with the same options lends its plans
   /// as far as the two orders agree.
-  std::unique_ptr<Covering> search(const Sequence& sequence, const SearchOptions& options,
-                                   std::span<const Point> rival, const Covering* earlier, bool last_order);
+  std::unique_ptr<Solution> search(const Sequence& sequence, const SearchOptions& options,
+                                   std::span<const Point> rival, const Solution* earlier, bool last_order);
 
   void count(SearchStats& stats) const;
 

@@ -25,11 +25,11 @@ Threads threads_for(const detail::Problem& problem, Threads threads) {
 }
 
 void search(Frontier::Data& data, FlowGraph& flow, const SearchOptions& options, const Control& control) {
-  const detail::Covering* earlier = nullptr;
+  const detail::Solution* earlier = nullptr;
   for (const auto& sequence : data.sequences) {
     if (control.was_stopped() && !data.points.empty()) return;
     data.add(flow.search(*sequence, options, data.points, earlier, sequence == data.sequences.back()));
-    earlier = data.covers.back().get();
+    earlier = data.solutions.back().get();
   }
 }
 
@@ -37,22 +37,23 @@ void search_within(Frontier::Data& data, FlowGraph& flow, SearchOptions options,
                    const Frontier& frontier) {
   const Bytes region = data.target->regions[data.target->fast_region].size;
   options.budget = std::min(options.budget.value_or(unlimited), region);
-  search(data, flow, options, control);
-  // Gaps between buffers may keep the fastest point from fitting, and then the others are needed.
-  if (options.goal == Goal::fastest && !data.points.empty() &&
-      options.budget < 2 * data.points.back().memory && !frontier.fastest_within(*options.budget)) {
-    options.goal = Goal::frontier;
+  const auto search_for = [&](Goal goal) {
+    options.goal = goal;
     search(data, flow, options, control);
-  }
+    if (goal == Goal::frontier || data.points.empty()) return;
+    const std::size_t kept = goal == Goal::fastest ? data.points.size() - 1 : 0;
+    data.points = {data.points[kept]};
+    data.sources = {data.sources[kept]};
+  };
+  search_for(options.goal);
   if (data.points.empty()) {
     options.budget.reset();
-    options.goal = Goal::least_memory;
-    search(data, flow, options, control);
+    search_for(Goal::least_memory);
+  } else if (options.goal == Goal::fastest && options.budget < 2 * data.points[0].memory &&
+             !frontier.fastest_within(*options.budget)) {
+    // Gaps between buffers keep the fastest point from fitting, so the others are needed.
+    search_for(Goal::frontier);
   }
-  if (options.goal == Goal::frontier) return;
-  const std::size_t kept = options.goal == Goal::fastest ? data.points.size() - 1 : 0;
-  data.points = {data.points[kept]};
-  data.sources = {data.sources[kept]};
 }
 
 }  // namespace
@@ -90,14 +91,14 @@ std::vector<Group> plan_groups(const Graph& graph, const Target& target, const P
   control.expect(sequence.size());
   SearchOptions all{options.space, Goal::frontier, options.budget, {false, false, false}};
   all.space.through_waists = true;
-  std::unique_ptr<detail::Covering> cover;
+  std::unique_ptr<detail::Solution> solution;
   options.threads.execute(
-      [&] { cover = FlowGraph(problem, all, control).search(sequence, all, {}, nullptr, true); });
+      [&] { solution = FlowGraph(problem, all, control).search(sequence, all, {}, nullptr, true); });
   if (control.was_stopped()) throw Error("the search was stopped before it had found every group");
 
   std::vector<Group> groups;
   for (int end = 0; end < sequence.size(); ++end) {
-    for (const detail::ClosedGroup& closed : cover->plans(end).groups) {
+    for (const detail::ClosedGroup& closed : solution->plans(end).groups) {
       Group& group = groups.emplace_back(
           Group{closed.first, end, {closed.spilled_inputs.begin(), closed.spilled_inputs.end()}});
       Bytes spillable = sequence.spillable[closed.first];
@@ -105,7 +106,7 @@ std::vector<Group> plan_groups(const Graph& graph, const Target& target, const P
       group.spilled.insert(group.spilled.end(), closed.spilled_outputs.begin(), closed.spilled_outputs.end());
       std::sort(group.spilled.begin(), group.spilled.end());
       for (const detail::ClosedPlan& plan : closed.plans) {
-        group.plans.push_back(cover->plans(end).spell(sequence, closed, plan));
+        group.plans.push_back(solution->plans(end).spell(sequence, closed, plan));
         group.plans.back().memory += spillable;
       }
     }

@@ -24,12 +24,12 @@ void coarsen(std::span<const Stair> stairs, Staircase& coarse) {
 /// The staircase for plans that have yet to take one of the level's trades, from that for those that have.
 Range Allowance::before_paying(int level, Range after) {
   const Least& least = least_[level];
-  const Least& later = least_[level - 1];
+  const Least& shallower = least_[level - 1];
   coarsen(stairs(after), coarse_);
   united_.clear();
   for (const StageOption& trade : *least.trades) {
-    const Stair excess{later.memory + trade.memory - least.memory,
-                       later.cycles + trade.cycles - least.cycles};
+    const Stair excess{shallower.memory + trade.memory - least.memory,
+                       shallower.cycles + trade.cycles - least.cycles};
     scratch_.clear();
     auto known = united_.begin();
     const auto keep_below = [&](Bytes memory) {
@@ -55,9 +55,9 @@ void Allowance::build(const Bounds& bounds, bool spilled, std::span<const Least>
   stairs_.clear();
   spans_.resize(least.size());
   depth_ = 0;
-  Range later;
+  Range deeper;
   for (int level = static_cast<int>(least.size()) - 1; level >= from; --level) {
-    if (!later.empty() && least[level + 1].trades != nullptr) later = before_paying(level + 1, later);
+    if (!deeper.empty() && least[level + 1].trades != nullptr) deeper = before_paying(level + 1, deeper);
     const Bytes memory = least[level].memory + least[level].closing;
     const Cycles cycles = least[level].cycles;
     const Bytes room = least[level].most_to_grow - least[level].memory;
@@ -65,21 +65,21 @@ void Allowance::build(const Bounds& bounds, bool spilled, std::span<const Least>
     auto own = first_above(most, memory - 1);
     const auto closes = [&] { return own != most.end() && own->cycles >= cycles; };
     if (closes()) depth_ = std::max(depth_, level + 1);
-    if (closes() || (!later.empty() && stairs_[later.end - 1].memory > room)) {
+    if (closes() || (!deeper.empty() && stairs_[deeper.end - 1].memory > room)) {
       const std::size_t first = stairs_.size();
-      while (closes() || !later.empty()) {
-        if (later.empty() ||
-            (closes() && own->memory - memory < std::min(stairs_[later.begin].memory, room))) {
+      while (closes() || !deeper.empty()) {
+        if (deeper.empty() ||
+            (closes() && own->memory - memory < std::min(stairs_[deeper.begin].memory, room))) {
           raise(stairs_, own->memory - memory, own->cycles - cycles, first);
           ++own;
         } else {
-          const Stair stair = stairs_[later.begin++];
+          const Stair stair = stairs_[deeper.begin++];
           raise(stairs_, std::min(stair.memory, room), stair.cycles, first);
         }
       }
-      later = {static_cast<std::int64_t>(first), std::ssize(stairs_)};
+      deeper = {static_cast<std::int64_t>(first), std::ssize(stairs_)};
     }
-    spans_[level] = later;
+    spans_[level] = deeper;
   }
 }
 

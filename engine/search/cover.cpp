@@ -135,7 +135,9 @@ std::vector<Label> Cover::frontier() const {
 
 Bytes Cover::least_memory() const {
   Bytes least = budget_;
-  for (const State& state : cuts_.back()) least = std::min(least, state.labels.front().memory);
+  for (const State& state : cuts_.back()) {
+    if (!state.labels.empty()) least = std::min(least, state.labels.front().memory);
+  }
   return least;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/search/covering.h"
+#include "engine/search/solution.h"
 #include "sluice/frontier.h"
 
 namespace sluice {
@@ -9,17 +9,17 @@ namespace sluice {
 struct Frontier::Data {
   Data(Graph graph, Target target, const SearchOptions& options);
 
-  /// Adds the points of a complete cover. Of equal points, the one with fewer plans stays, else the older.
-  void add(std::unique_ptr<const detail::Covering> cover);
+  /// Adds the points of one search. Of equal points, the one with fewer plans stays, else the older.
+  void add(std::unique_ptr<const detail::Solution> solution);
 
   std::shared_ptr<const Graph> graph;
   std::shared_ptr<const Target> target;
   detail::Problem problem;
   std::vector<std::unique_ptr<const detail::Sequence>> sequences;
-  std::vector<std::unique_ptr<const detail::Covering>> covers;
+  std::vector<std::unique_ptr<const detail::Solution>> solutions;
 
   struct Source : detail::Label {
-    const detail::Covering* cover = nullptr;
+    const detail::Solution* solution = nullptr;
   };
   std::vector<Source> sources;     ///< One per point.
   std::vector<Schedule> restored;  ///< Or else these are.

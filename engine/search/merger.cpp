@@ -14,7 +14,7 @@ std::optional<EndPlans> Merger::run(const Job& job) {
   informed_ = 0;
   shared_ = job.crew != nullptr && job.crew->joined();
   leaving_ = spilling_ = false;
-  lane_.reset();
+  lane_number_.reset();
   SearchSpace space = job.options.space;
   const bool hurried = !shared_ && stopped();
   if (hurried) space.max_cascade = 1;
@@ -103,6 +103,7 @@ void Merger::search_variants(Lane lane, int axis) {
   const Target& target = job_->sequence.problem.target;
   const PartModel& last = cone_.levels[0].part->model;
   const Tensor& output = last.graph.tensors[last.part.outputs[0]];
+  // A crew needs numbers that rise in the order of the search, as those of stripes do.
   const std::int64_t number = std::int64_t{lane.spilled} << 32 | with_loop(lane.code, axis, 0);
   const int outermost = lane.bands.empty() ? axis : lane.bands[0]->axis();
   if (!lane.spilled && target.capabilities.overwrite && outermost == row_axis(output.shape)) {
@@ -133,7 +134,7 @@ void Merger::search(const Lane& lane) {
     call_crew();
     if (++level >= allowance.depth()) break;
     const bool traded = outlook_.add_trades(level + 1, open_plans - before);
-    if (tighten() || traded) outlook_.allow(level);
+    if (tighten(allowance.effort()) || traded) outlook_.allow(level);
     if (level >= allowance.depth() || stopped()) break;
   }
 }
@@ -211,10 +212,9 @@ bool Merger::catch_up() {
 }
 
 /// Tightens the bounds, unless that would cost more than the search since the last time.
-bool Merger::tighten() {
+bool Merger::tighten(std::int64_t more_effort) {
   if (!catch_up()) {
-    if (open_plans - open_at_refresh_ < (bounds_.effort() + outlook_.allowance().effort()) / stairs_per_plan)
-      return false;
+    if (open_plans - open_at_refresh_ < (bounds_.effort() + more_effort) / stairs_per_plan) return false;
     inform();
   }
   open_at_refresh_ = open_plans;
@@ -222,7 +222,7 @@ bool Merger::tighten() {
 }
 
 bool Merger::claim(std::int64_t lane) {
-  lane_ = lane;
+  lane_number_ = lane;
   if (!shared_) return true;
   const Crew::Claim claim = leaving_ ? Crew::Claim::leave : job_->crew->claim(lane);
   leaving_ = claim == Crew::Claim::leave;
@@ -231,8 +231,8 @@ bool Merger::claim(std::int64_t lane) {
 
 /// Opens the lanes that are left to other mergers, once this end has turned out to be a long one.
 void Merger::call_crew() {
-  if (shared_ || job_->crew == nullptr || !lane_ || work() - work_at_start_ < job_->patience) return;
-  job_->crew->call(*lane_, findings_);
+  if (shared_ || job_->crew == nullptr || !lane_number_ || work() - work_at_start_ < job_->patience) return;
+  job_->crew->call(*lane_number_, findings_);
   shared_ = true;
   informed_ = 0;
 }

@@ -27,7 +27,7 @@ class Merger {
     std::int64_t patience = 0;  ///< The work, in open plans, after which it calls the crew.
   };
 
-  /// Every part up to the end must have been prepared. Of a crew, only the last to leave gets the plans.
+  /// Every part up to the end must have been costed whole. Of a crew, only the last to leave gets the plans.
   std::optional<EndPlans> run(const Job& job);
 
   std::int64_t costed() const { return growth_.costed; }
@@ -47,7 +47,7 @@ class Merger {
 
   void inform();
   bool catch_up();
-  bool tighten();
+  bool tighten(std::int64_t more_effort = 0);
 
   bool claim(std::int64_t lane);
   void call_crew();
@@ -70,9 +70,9 @@ class Merger {
   bool spilling_ = false;         ///< Whether they are for plans that spill their outputs.
   std::int64_t open_at_refresh_ = 0;
 
-  bool shared_ = false;               ///< Whether it has joined or called a crew.
-  bool leaving_ = false;              ///< Whether it is needed at an earlier end.
-  std::optional<std::int64_t> lane_;  ///< The number of the striped lane in hand.
+  bool shared_ = false;                      ///< Whether it has joined or called a crew.
+  bool leaving_ = false;                     ///< Whether it is needed at an earlier end.
+  std::optional<std::int64_t> lane_number_;  ///< Of the striped lane in hand.
   std::int64_t work_at_start_ = 0;
 };
 

@@ -85,8 +85,9 @@ Trades& Outlook::trades(int level) {
 
 bool Outlook::add_trades(int first, std::int64_t plans) {
   const int depth = allowance_.depth();
-  if (!options_->pruning.bounds || plans < fewest_plans || first >= depth || least_[first].trades != nullptr)
-    return false;
+  // For least memory, what is remembered from other searches must not change which schedule is found.
+  if (!options_->pruning.bounds || options_->goal == Goal::least_memory) return false;
+  if (plans < fewest_plans || first >= depth || least_[first].trades != nullptr) return false;
   trades_.assign(depth, {});
   std::int64_t spare = plans * (depth - first);
   for (int level = first; level < depth; ++level) {

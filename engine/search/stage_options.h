@@ -33,7 +33,8 @@ inline std::uint64_t mixed(std::uint64_t hash, const Tiling& tiling) {
 
 StageOptions stage_options(const Problem& problem, const StageKey& key, int max_recompute);
 
-/// Remembers what plans that end in different parts have in common. Results last as long as the cache does.
+/// Remembers what plans that end in different parts have in common. Results last while a plan can reach their
+/// part.
 class StageCache {
  public:
   virtual ~StageCache() = default;

@@ -58,10 +58,12 @@ void list_trades(const Problem& problem, const Crossing& crossing, const Narrowe
   const std::int64_t extent = model.space[roll.axis];
   const std::int64_t fresh = extent - roll.overlap;
   for (std::int64_t longest = 1; longest <= extent; ++longest) {
-    // A larger buffer allows fewer steps, because each step keeps some rows of the one before.
+    // A larger buffer allows fewer steps, because each step keeps some rows of the one before. One trade
+    // stands for all buffers that save less than an eighth of them.
     const std::int64_t fewest = ceil_div(extent, longest);
     for (std::int64_t rows = std::max(longest, std::min(roll.rows, extent));;) {
-      const std::int64_t steps = std::max(ceil_div(fresh, rows - roll.overlap), fewest);
+      const std::int64_t needed = ceil_div(fresh, rows - roll.overlap);
+      const std::int64_t steps = std::max(needed - needed / 8, fewest);
       set_steps(loop, model, longest, steps);
       add(rows);
       if (steps == fewest) break;

@@ -94,6 +94,15 @@ TEST_CASE("a long graph's frontier is the best of its groups' plans, though it i
     }
     CHECK(fewest_cycles(unlimited) == slower);
     verify(frontier.schedule(0));
+
+    // Other orders are bounded by the first one's frontier, and borrow its plans.
+    problem.target.capabilities.reorder = true;
+    const std::vector<Point> pruned = problem.solve().points();
+    problem.options.goal = Goal::least_memory;
+    CHECK(problem.solve().points().at(0).memory == pruned[0].memory);
+    problem.options.goal = Goal::frontier;
+    problem.options.pruning = {false, false, false};
+    CHECK(problem.solve().points() == pruned);
   }
 }
 

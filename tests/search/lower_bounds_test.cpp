@@ -1,4 +1,4 @@
-#include "engine/search/covering.h"
+#include "engine/search/solution.h"
 #include "engine/search/trades.h"
 #include "parallel/open_plans.h"
 #include "sluice/order.h"

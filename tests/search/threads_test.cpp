@@ -106,6 +106,21 @@ TEST_CASE("host threads and tasks may plan at once") {
   CHECK(agreed == 8);
 }
 
+TEST_CASE("a cost model may run parallel work of its own") {
+  const tbb::global_control many(tbb::global_control::max_allowed_parallelism, 4);
+  std::atomic<int> calls = 0;
+  RandomProblem problem = watched([&] {
+    if (++calls % 16 == 0)
+      tbb::parallel_for(
+          0, 4, [](int) { std::this_thread::yield(); }, tbb::static_partitioner{});
+  });
+  problem.graph = bench::chain(14);
+  problem.options.threads.count = 1;
+  const auto alone = contents(problem.solve());
+  problem.options.threads.count = 4;
+  CHECK((contents(problem.solve()) == alone));
+}
+
 TEST_CASE("an exception from a cost model reaches the caller, and the next call works") {
   std::atomic<int> calls_left = 0;
   const RandomProblem problem = watched([&] {

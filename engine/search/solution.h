@@ -11,10 +11,10 @@ inline constexpr int shortest_stretch = 24;
 std::vector<Range> stretches(std::span<const int> depths);
 
 /// The best schedules of a sequence, from the covers of its stretches. They share only the amount of memory.
-class Covering {
+class Solution {
  public:
   /// The covers must be complete and in order.
-  explicit Covering(std::vector<Cover> covers) : covers_(std::move(covers)) {}
+  explicit Solution(std::vector<Cover> covers) : covers_(std::move(covers)) {}
 
   const Sequence& sequence() const { return covers_[0].sequence(); }
   const EndPlans& plans(int end) const;

@@ -1,4 +1,4 @@
-#include "engine/search/covering.h"
+#include "engine/search/solution.h"
 
 #include "engine/search/pareto.h"
 
@@ -20,12 +20,12 @@ std::vector<Range> stretches(std::span<const int> depths) {
   return found;
 }
 
-const EndPlans& Covering::plans(int end) const {
+const EndPlans& Solution::plans(int end) const {
   return std::ranges::partition_point(covers_, [&](const Cover& cover) { return cover.stretch().end <= end; })
       ->plans(end);
 }
 
-std::vector<Label> Covering::frontier() const {
+std::vector<Label> Solution::frontier() const {
   std::vector<std::vector<Label>> lists;
   for (const Cover& cover : covers_) lists.push_back(cover.frontier());
   // In pairs, so that no long list is walked for each short one.
@@ -39,7 +39,7 @@ std::vector<Label> Covering::frontier() const {
   return std::move(lists[0]);
 }
 
-void Covering::spell(Bytes memory, Schedule& schedule) const {
+void Solution::spell(Bytes memory, Schedule& schedule) const {
   for (const Cover& cover : covers_) cover.spell(memory, schedule);
   std::sort(schedule.spilled.begin(), schedule.spilled.end());
 }
