@@ -124,7 +124,7 @@ Job sluice_job(Operands& operands, ImageLayout layout, bool searched) {
   const PointwiseLayer& layer = operands.layer;
   const bool floats = operands.numbers == Numbers::floats;
   const Product product = floats ? Product::floats : integer_product(set.simd, layer.output_pixels(), false);
-  PointwiseTiles tiles = searched ? TileSearch(set.simd, product, layer.input_channels)
+  PointwiseTiles tiles = searched ? TileSearch(set.simd, product, layer.input_channels, Repetition::often)
                                         .best(layer.output_pixels(), layer.output_channels)
                                         .tiles
                          : floats ? default_tiles(layer, set.simd.lanes)
@@ -175,6 +175,8 @@ BENCHMARK_CAPTURE(pointwise_default, prime_sides_float, prime_sides(), Numbers::
 BENCHMARK_CAPTURE(pointwise_default, prime_sides_8_bit, prime_sides(), Numbers::bytes)->Iterations(1);
 BENCHMARK_CAPTURE(pointwise_default, prime_channels_float, prime_channels(), Numbers::floats)->Iterations(1);
 BENCHMARK_CAPTURE(pointwise_default, small_prime_sides_float, small_prime_sides(), Numbers::floats)
+    ->Iterations(1);
+BENCHMARK_CAPTURE(pointwise_default, small_prime_sides_8_bit, small_prime_sides(), Numbers::bytes)
     ->Iterations(1);
 
 #if defined(SLUICE_ONEDNN) && DNNL_VERSION_MAJOR == 2

@@ -94,9 +94,9 @@ class TunedCost final : public PartCost {
   TunedCost(const Graph& graph, const Part& part, const Target& target, const Simd& simd, Product product)
       : lanes_(simd.lanes),
         inputs_(graph.tensors[part.inputs[0]].shape[3]),
-        search_(simd, product, inputs_),
-        per_pixel_(product == Product::floats ? 4 : 12 + static_cast<double>(inputs_) / 16),
-        per_vector_(product == Product::floats ? 1 : 5),
+        search_(simd, product, inputs_, Repetition::often),
+        per_pixel_(product == Product::floats ? 4 : 6 + static_cast<double>(inputs_) / 10),
+        per_vector_(product == Product::floats ? 1 : 2),
         positions_(reduced_positions(part)),
         least_(cpu_rates(part, target)) {
     const std::int64_t vectors = ceil_div(graph.tensors[part.outputs[0]].shape[3], lanes_);

@@ -26,6 +26,12 @@ class Trial {
     if (seed % 2 == 0) layer_.output_channels = round_up(layer_.output_channels, 16);
     tiles_ = {draw(1, 20), seed % 5 == 0 ? draw(1, 70) : 4 << draw(0, 4), draw(1, 2), draw(1, 10)};
     if (seed % 7 == 0) tiles_.output_block *= 3;
+    // Some suit Strassen's algorithm, in vectors of one width or another.
+    if (seed % 11 < 2) {
+      layer_.input_channels = 32 * draw(1, 4);
+      layer_.output_channels = 64 * draw(1, 4);
+      tiles_ = {draw(1, 20), 32 << draw(0, 1), draw(1, 2), draw(3, 16)};
+    }
     layout_ = draw(0, 1) == 0 ? ImageLayout::nhwc : ImageLayout::blocked;
 
     const int least = type == DataType::uint8 ? 0 : -128;
@@ -167,6 +173,66 @@ TEST_CASE("every instruction set gives the exact results, with any tiles and lay
       integers.check(set, Product::quads);
     }
   }
+}
+
+/// Inputs and weights that are all at one end of their range or the other.
+struct Extremes {
+  static constexpr std::int64_t pixels = 17;
+  static constexpr std::int64_t outputs = 128;
+
+  /// An operand is at its top with a chance of `input_odds` or `weight_odds` in two.
+  Extremes(std::int64_t depth, int input_odds, int weight_odds, int weight_zero_point)
+      : inputs(pixels * depth),
+        weights(outputs * depth),
+        sums(pixels * outputs),
+        filter{.input_type = DataType::uint8,
+               .input_channels = depth,
+               .output_channels = outputs,
+               .weights = weights.data(),
+               .weight_zero_point = weight_zero_point} {
+    std::mt19937 random(depth);
+    for (std::uint8_t& input : inputs) input = random() % 2 < input_odds ? 255 : 0;
+    for (std::int8_t& weight : weights) weight = random() % 2 < weight_odds ? 127 : -128;
+    for (std::int64_t i = 0; i < sums.size(); ++i) {
+      for (std::int64_t j = 0; j < depth; ++j) {
+        sums[i] += inputs[i / outputs * depth + j] * (weights[i % outputs * depth + j] - weight_zero_point);
+      }
+    }
+  }
+
+  /// One convolution takes turns with plain tiles and Strassen's, and with all its channels and half.
+  void check(const InstructionSet& set) const {
+    Convolution convolution(filter, set);
+    for (const std::int64_t first : {0, 64}) {
+      for (const int block : {16, strassen_channels(set.simd)}) {
+        std::vector<std::int32_t> found = sums;
+        for (std::int64_t p = 0; p < pixels; ++p)
+          std::fill_n(&found[p * outputs + first], outputs - first, -1);
+        const Run run{inputs.data(), filter.input_channels, &found[first], outputs * 4, pixels};
+        convolution.run({&run, 1}, {first, outputs}, {.output_block = block, .width = 8});
+        REQUIRE(found == sums);
+      }
+    }
+  }
+
+  std::vector<std::uint8_t> inputs;
+  std::vector<std::int8_t> weights;
+  std::vector<std::int32_t> sums;
+  Filter filter;
+};
+
+TEST_CASE("pairs are exact for the largest operands") {
+  for (const int depth : {1, 3, 18, 33, 96}) {
+    for (int kind = 0; kind < 12; ++kind) {
+      CAPTURE(depth);
+      CAPTURE(kind);
+      const Extremes extremes(depth, 1 + kind % 2, kind / 2 % 3, kind < 6 ? -128 : 127);
+      for (const InstructionSet& set : instruction_sets()) extremes.check(set);
+    }
+  }
+  // The sums just fit 32 bits, and the terms on the way to them do not.
+  const Extremes deep(32768, 2, 2, -128);
+  for (const InstructionSet& set : instruction_sets()) deep.check(set);
 }
 
 TEST_CASE("a range of channels is written, and nothing beside it") {

@@ -100,18 +100,35 @@ TEST_CASE("the 8-bit product never saturates") {
 TEST_CASE("searched tiles fit the registers, and cost no less than the bound") {
   for (const Simd simd : {Simd{4, 16}, Simd{4, 32}, Simd{8, 16}, Simd{8, 16, true}, Simd{16, 32, true}}) {
     for (const Product product : {Product::floats, Product::pairs, Product::quads}) {
-      const TileSearch search(simd, product, 96);
+      const TileSearch search(simd, product, 96, Repetition::often);
       for (const std::int64_t pixels : {1, 2, 7, 49, 73 * 73}) {
         for (const std::int64_t channels : {1, 17, 24, 255, 1024}) {
           const auto [tiles, cycles] = search.best(pixels, channels);
           const std::int64_t vectors = tiles.output_block / simd.lanes;
-          CHECK(tiles.height * tiles.width * vectors + vectors + 1 <= simd.registers);
+          if (!takes_strassen(product, simd, 96, channels, tiles)) {
+            CHECK(tiles.height * tiles.width * vectors + vectors + 1 <= simd.registers);
+          }
           CHECK(tiles.width <= pixels);
           CHECK(cycles >= search.least_cycles() * pixels * ceil_div(channels, simd.lanes) * (1 - 1e-9));
         }
       }
     }
   }
+}
+
+TEST_CASE("Strassen's tile is chosen only where it pays") {
+  const Simd avx2{8, 16};
+  const auto chosen = [&](std::int64_t pixels, std::int64_t inputs, std::int64_t outputs,
+                          Repetition repetition = Repetition::often) {
+    return takes_strassen(Product::pairs, avx2, inputs, outputs,
+                          TileSearch(avx2, Product::pairs, inputs, repetition).best(pixels, outputs).tiles);
+  };
+  CHECK(chosen(49, 512, 256));
+  CHECK_FALSE(chosen(49, 512, 256, Repetition::once));
+  CHECK_FALSE(chosen(8, 512, 256));
+  CHECK_FALSE(chosen(49, 64, 256));
+  CHECK_FALSE(chosen(49, 500, 256));
+  CHECK_FALSE(chosen(49, 512, 250));
 }
 
 TEST_CASE("prime sizes get partial tiles") {

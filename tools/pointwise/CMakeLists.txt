@@ -3,4 +3,6 @@
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 
 sluice_library(pointwise sluice::model)
+# A tile's loop is a few percent quicker if it starts a cache line.
+target_compile_options(sluice_pointwise PRIVATE -falign-loops=64)
 target_include_directories(sluice_pointwise SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})

@@ -1,26 +1,16 @@
-// The loops around the kernels, outermost first:
-//
-//     batch of pixels        its inputs are staged once, and stay in the second-level cache
-//       slab of channels     its weights stay there too
-//         tile of pixels     its inputs stay in the first-level cache
-//           group of vectors
-
 #include <cstring>
 
 #include "sluice/error.h"
-#include "tools/pointwise/kernels.h"
+#include "tools/pointwise/blocking.h"
 #include "tools/pointwise/packing.h"
+#include "tools/pointwise/staging.h"
+#include "tools/pointwise/strassen.h"
 
 namespace sluice::pointwise {
 namespace {
 
-constexpr Bytes slab_bytes = 128 << 10;
-constexpr Bytes batch_bytes = 192 << 10;
-/// Where one slab has all the weights, a batch is read only once, and fits the first-level cache.
-constexpr Bytes small_batch_bytes = 8 << 10;
-/// Sums that wait for their last step are gathered for this many pixels, and at most this many channels.
-constexpr std::int64_t finished_together = 24;
-constexpr std::int64_t max_slab_channels = 192;
+/// Results that cannot go straight to the output wait in the first-level cache.
+constexpr Bytes waiting_bytes = 12 << 10;
 constexpr std::int64_t max_slab_vectors = max_slab_channels / 4 + 1;
 
 const TileKernels& tile_kernels(const InstructionSet& instructions, Product product) {
@@ -42,6 +32,12 @@ void for_each_block(Range channels, const ChannelBlocks& blocks, int element_byt
   }
 }
 
+template <class Pointer>
+void space_evenly(Pointer* pointers, std::int64_t count, Pointer first, Bytes pitch) {
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; ++i) pointers[i] = first + i * pitch;
+}
+
 }  // namespace
 
 class Convolution::Engine {
@@ -53,7 +49,7 @@ class Convolution::Engine {
         tiles_(tile_kernels(instructions, product)),
         kernels_(*instructions.kernels),
         simd_(instructions.simd),
-        sums_(finished_together * (max_slab_channels + panel_channels) + panel_channels) {}
+        stager_(filter.input_channels, packed_.flip) {}
 
   const Filter& filter() const { return filter_; }
   int output_bytes() const { return filter_.requantization ? 1 : word_bytes; }
@@ -73,35 +69,46 @@ class Convolution::Engine {
     std::int64_t pixels = 0;
     for (const Run& run : runs) pixels += std::max<std::int64_t>(run.pixels, 0);
     if (pixels == 0) return;
-    choose_sizes(tiles, pixels);
+    const bool by_strassen = suits_strassen(tiles, pixels);
+    if (by_strassen && !strassen_) strassen_.emplace(packed_, strassen_channels(simd_));
+    blocking_ = {simd_, product_, by_strassen, tiles, packed_.words, pixels};
+    remaining_ = pixels;
+    taken_ = 0;
+    if (std::ssize(inputs_) < blocking_.batch_pixels) {
+      inputs_.resize(blocking_.batch_pixels);
+      outputs_.resize(blocking_.batch_pixels);
+    }
+    rows_.clear();
     describe_inputs(product_ == Product::floats ? input : ChannelBlocks{});
     for (const Run& run : runs) take(run);
   }
 
  private:
-  void choose_sizes(const PointwiseTiles& tiles, std::int64_t pixels) {
-    const std::int64_t lanes = simd_.lanes;
-    vectors_ = std::min<std::int64_t>(ceil_div(tiles.output_block, lanes), max_vectors);
-    const std::int64_t asked = std::min(tiles.height, pixels) * std::min(tiles.width, pixels);
-    const int fits = max_tile_pixels(static_cast<int>(vectors_), simd_.registers);
-    tile_pixels_ = ceil_div(asked, ceil_div(asked, fits));
+  bool suits_strassen(const PointwiseTiles& tiles, std::int64_t pixels) const {
+    const PointwiseTiles used{.output_block = tiles.output_block,
+                              .height = std::min(tiles.height, pixels),
+                              .width = std::min(tiles.width, pixels)};
+    const std::int64_t group = strassen_channels(simd_);
+    return takes_strassen(product_, simd_, filter_.input_channels, channels_.size(), used) &&
+           channels_.begin % group == 0 && lie_together(channels_, group);
+  }
 
-    const Bytes pixel_bytes = packed_.words * word_bytes;
-    const std::int64_t unit =
-        vectors_ == 3 ? 3 * panel_channels : std::max<std::int64_t>(vectors_ * lanes, panel_channels);
-    slab_ = std::max<std::int64_t>(std::min(slab_bytes / pixel_bytes, max_slab_channels) / unit, 1) * unit;
-    if (tiles.output_block % lanes != 0) slab_ = std::min(slab_, tiles.output_block);
+  /// Whether no group of so many of these channels is split between blocks of the output.
+  bool lie_together(Range channels, std::int64_t group) const {
+    return output_blocks_.channels >= channels_.size() ||
+           (output_blocks_.channels % group == 0 && (channels.begin - channels_.begin) % group == 0);
+  }
 
-    const Bytes bytes = channels_.size() * pixel_bytes <= slab_bytes ? small_batch_bytes : batch_bytes;
-    const std::int64_t most = std::max<std::int64_t>(bytes / pixel_bytes / tile_pixels_, 1) * tile_pixels_;
-    batch_ = std::min(round_up(ceil_div(pixels, ceil_div(pixels, most)), tile_pixels_), pixels);
-    remaining_ = pixels;
-    taken_ = 0;
-    if (std::ssize(inputs_) < batch_) {
-      inputs_.resize(batch_);
-      outputs_.resize(batch_);
-      if (product_ != Product::floats) staged_.resize(batch_ * staged_pitch());
-    }
+  /// Makes room for the results of as many tiles as wait together.
+  void make_rows() {
+    const Bytes pitch =
+        (round_up(std::min(blocking_.slab_channels, channels_.size()), simd_.lanes) + simd_.lanes) *
+        output_bytes();
+    rows_.resize(std::min(
+        std::max<std::int64_t>(waiting_bytes / pitch / blocking_.tile_pixels, 1) * blocking_.tile_pixels,
+        blocking_.batch_pixels));
+    waiting_.resize(std::max(std::ssize(waiting_), std::ssize(rows_) * pitch / word_bytes));
+    space_evenly(rows_.data(), std::ssize(rows_), reinterpret_cast<std::byte*>(waiting_.data()), pitch);
   }
 
   void describe_inputs(const ChannelBlocks& blocks) {
@@ -111,29 +118,23 @@ class Convolution::Engine {
     job_ = {.block_bytes = std::min(blocks.channels, packed_.words) * word_bytes,
             .block_pitch = blocks.pitch,
             .last_block = {last, last + (packed_.words - whole_blocks * blocks.channels) * word_bytes},
-            .limits = filter_.limits};
+            .results = packed_.results,
+            .limits = filter_.limits,
+            .byte_limits = packed_.byte_limits};
   }
-
-  /// In words. Pixels that are a multiple of 4 KiB apart would fight for one set of the cache.
-  std::int64_t staged_pitch() const { return packed_.words + (packed_.words % 128 == 0 ? 16 : 0); }
 
   void take(const Run& run) {
     const auto* input = run.input == nullptr ? padding() : static_cast<const std::byte*>(run.input);
     const Bytes input_pitch = run.input == nullptr ? 0 : run.input_pitch;
     for (std::int64_t done = 0; done < run.pixels;) {
-      const std::int64_t count = std::min(run.pixels - done, batch_ - taken_);
-      const std::byte** inputs = &inputs_[taken_];
-      std::byte** outputs = &outputs_[taken_];
-      const Run copy = run;
-      for (std::int64_t i = 0; i < count; ++i) {
-        inputs[i] = input + (done + i) * input_pitch;
-        outputs[i] = static_cast<std::byte*>(copy.output) + (done + i) * copy.output_pitch;
-      }
-      if (product_ != Product::floats) stage(count, input_pitch);
+      const std::int64_t count = std::min(run.pixels - done, blocking_.batch_pixels - taken_);
+      space_evenly(&outputs_[taken_], count, static_cast<std::byte*>(run.output) + done * run.output_pitch,
+                   run.output_pitch);
+      space_evenly(&inputs_[taken_], count, input + done * input_pitch, input_pitch);
       done += count;
       taken_ += count;
       remaining_ -= count;
-      if (taken_ == batch_ || remaining_ == 0) compute_batch();
+      if (taken_ == blocking_.batch_pixels || remaining_ == 0) compute_batch();
     }
   }
 
@@ -147,67 +148,79 @@ class Convolution::Engine {
     return padding_.data();
   }
 
-  /// Brings the newest pixels' bytes into the form that the product takes.
-  void stage(std::int64_t pixels, Bytes input_pitch) {
-    const bool wide = product_ == Product::pairs;
-    const auto copy = wide ? kernels_.stage_16 : kernels_.stage_8;
-    const std::int64_t channels = filter_.input_channels;
-    const Bytes pitch = staged_pitch() * word_bytes;
-    auto* to = reinterpret_cast<std::byte*>(staged_.data()) + taken_ * pitch;
-    const auto* from = reinterpret_cast<const std::uint8_t*>(inputs_[taken_]);
-    if (input_pitch == channels && input_blocks_.channels >= channels && pitch == channels << wide) {
-      copy(from, pixels * channels, packed_.flip, to);
-    } else {
-      for (std::int64_t p = 0; p < pixels; ++p) {
-        for_each_block(
-            {0, channels}, input_blocks_, 1, [&](std::int64_t first, std::int64_t count, Bytes at) {
-              copy(from + p * input_pitch + at, count, packed_.flip, to + p * pitch + (first << wide));
-            });
+  void compute_batch() {
+    const std::int64_t count = blocking_.by_strassen ? ceil_div(taken_, 2) : taken_;
+    job_.inputs = inputs_.data();
+    if (product_ != Product::floats) {
+      const StagingKernel kernel = blocking_.by_strassen        ? kernels_.stage_strassen
+                                   : product_ == Product::pairs ? kernels_.stage_pairs
+                                                                : kernels_.stage_quads;
+      stager_.stage(kernel, std::span(inputs_).first(taken_), input_blocks_, count, blocking_.input_words);
+      job_.inputs = stager_.inputs();
+      job_.corrections = stager_.corrections();
+    }
+    job_.partner = taken_ - count;
+    for (std::int64_t first = channels_.begin; first < channels_.end; first += blocking_.slab_channels) {
+      const Range slab{first, std::min(first + blocking_.slab_channels, channels_.end)};
+      if (blocking_.by_strassen) {
+        compute_slab_by_strassen(slab);
+      } else {
+        compute_slab(slab);
       }
     }
-    for (std::int64_t p = 0; p < pixels; ++p) inputs_[taken_ + p] = to + p * pitch;
+    taken_ = 0;
   }
 
-  void compute_batch() {
-    for (std::int64_t first = channels_.begin; first < channels_.end; first += slab_) {
-      compute_slab({first, std::min(first + slab_, channels_.end)});
-    }
-    taken_ = 0;
+  /// The offsets of all left halves come before those of the right ones.
+  void compute_slab_by_strassen(Range slab) {
+    const std::int64_t half = strassen_channels(simd_) / 2;
+    const std::int64_t vectors = slab.size() / 2 / simd_.lanes;
+    std::array<Bytes, max_slab_vectors> offsets;
+    std::array<const std::int32_t*, max_slab_vectors> columns;
+    std::int64_t vector = 0;
+    const auto piece = [&](std::int64_t first, std::int64_t count, Bytes at) {
+      for (std::int64_t group = 0; group < count; group += 2 * half) {
+        for (std::int64_t i = group; i < group + half; i += simd_.lanes, ++vector) {
+          columns[vector] = strassen_->column(channels_.begin + first + i);
+          offsets[vector] = at + i * output_bytes();
+          offsets[vector + vectors] = at + (i + half) * output_bytes();
+        }
+      }
+    };
+    for_each_block(from_first_asked(slab), output_blocks_, output_bytes(), piece);
+    Products job = job_;
+    job.columns = columns.data();
+    job.offsets = offsets.data();
+    job.vectors = {0, vectors};
+    multiply(job, {0, taken_ - job.partner}, outputs_.data());
   }
 
   void compute_slab(Range slab) {
     const std::int64_t lanes = simd_.lanes;
     const Range covered{slab.begin & -lanes, round_up(slab.end, lanes)};
-    const bool direct = !filter_.requantization && covered == slab &&
-                        ((channels_.begin | output_blocks_.channels) & (lanes - 1)) == 0;
+    const bool direct = covered == slab && ((channels_.begin | output_blocks_.channels) & (lanes - 1)) == 0 &&
+                        (!filter_.requantization || lie_together(slab, blocking_.vectors * lanes));
     std::array<Bytes, max_slab_vectors> offsets;
-    std::array<const std::int32_t*, max_slab_vectors> weights;
+    std::array<const std::int32_t*, max_slab_vectors> columns;
     std::int64_t vectors = 0;
     for_each_block(direct ? from_first_asked(slab) : Range{0, covered.size()},
-                   direct ? output_blocks_ : ChannelBlocks{}, word_bytes,
+                   direct ? output_blocks_ : ChannelBlocks{}, output_bytes(),
                    [&](std::int64_t, std::int64_t count, Bytes at) {
                      for (std::int64_t i = 0; i < count; i += lanes, ++vectors) {
-                       offsets[vectors] = at + i * word_bytes;
-                       weights[vectors] = packed_.column(covered.begin + vectors * lanes);
+                       offsets[vectors] = at + i * output_bytes();
+                       columns[vectors] = &packed_.panels[packed_.column(covered.begin + vectors * lanes)];
                      }
                    });
     Products job = job_;
-    job.weights = weights.data();
+    job.columns = columns.data();
     job.offsets = offsets.data();
-    job.bias = &packed_.bias[covered.begin];
     job.vectors = {0, vectors};
     if (direct) return multiply(job, {0, taken_}, outputs_.data());
 
-    std::array<std::byte*, finished_together> rows;
-    for (int p = 0; p < finished_together; ++p)
-      rows[p] = reinterpret_cast<std::byte*>(&sums_[p * covered.size()]);
-    // An equal share of the batch's tiles at a time.
-    std::int64_t tiles = ceil_div(taken_, tile_pixels_);
-    const std::int64_t together = finished_together / tile_pixels_;
-    for (Range pixels; pixels.end < taken_; tiles -= together) {
-      const std::int64_t left = taken_ - pixels.end;
-      pixels = {pixels.end, tiles <= together ? taken_ : pixels.end + ceil_div(left * together, tiles)};
-      multiply(job, pixels, rows.data());
+    if (rows_.empty()) make_rows();
+    for (Range pixels; pixels.end < taken_;) {
+      pixels = {pixels.end, std::min(pixels.end + std::ssize(rows_), taken_)};
+      multiply(job, pixels, rows_.data());
       finish(slab, covered, pixels);
     }
   }
@@ -218,36 +231,35 @@ class Convolution::Engine {
 
   /// The fewest tiles share the pixels out evenly. The vectors that whole groups leave make a partial one.
   void multiply(Products job, Range pixels, std::byte* const* outputs) const {
-    job.inputs = &inputs_[pixels.begin];
+    job.inputs += pixels.begin;
     job.outputs = outputs;
-    const std::int64_t tiles = ceil_div(pixels.size(), tile_pixels_);
+    if (job.corrections != nullptr) job.corrections += pixels.begin;
+    // A lone pixel would make a slow tile, so it joins another if there is a kernel for that.
+    const std::int64_t usual = blocking_.tile_pixels;
+    const bool joins = pixels.size() > 1 && pixels.size() % usual == 1 &&
+                       usual < max_tile_pixels(product_, static_cast<int>(blocking_.vectors), simd_);
+    const std::int64_t tiles = ceil_div(pixels.size(), usual) - (joins ? 1 : 0);
     const std::int64_t narrow = pixels.size() / tiles;
     const std::int64_t in_wide_tiles = pixels.size() % tiles * (narrow + 1);
     const auto sweep = [&](Range vectors, std::int64_t at_once) {
       if (vectors.empty()) return;
       job.vectors = vectors;
-      if (in_wide_tiles > 0) tiles_[at_once - 1][narrow](job, {0, in_wide_tiles});
-      tiles_[at_once - 1][narrow - 1](job, {in_wide_tiles, pixels.size()});
+      const auto& kernels = blocking_.by_strassen ? kernels_.strassen : tiles_[at_once - 1];
+      if (in_wide_tiles > 0) kernels[narrow](job, {0, in_wide_tiles});
+      kernels[narrow - 1](job, {in_wide_tiles, pixels.size()});
     };
     const std::int64_t all = job.vectors.end;
-    const std::int64_t left = all % vectors_;
-    sweep({0, all - left}, vectors_);
+    const std::int64_t left = all % blocking_.vectors;
+    sweep({0, all - left}, blocking_.vectors);
     sweep({all - left, all}, left);
   }
 
-  /// Takes the slab's sums from `sums_`, which has those of the `covered` channels, to the output.
+  /// Takes the slab's results from `rows_`, which have those of the `covered` channels, to the output.
   void finish(Range slab, Range covered, Range pixels) const {
     const auto piece = [&](std::int64_t first, std::int64_t count, Bytes at) {
-      const std::int64_t channel = channels_.begin + first;
-      const std::int32_t* sums = &sums_[channel - covered.begin];
-      std::byte* const* outputs = &outputs_[pixels.begin];
-      if (const auto& scaling = filter_.requantization) {
-        return kernels_.requantize[static_cast<int>(packed_.scales)](
-            {sums, covered.size(), pixels.size(), count, &packed_.multipliers[channel],
-             &packed_.shifts[channel], scaling->zero_point, scaling->low, scaling->high, outputs, at});
-      }
+      const Bytes from = (channels_.begin + first - covered.begin) * output_bytes();
       for (std::int64_t p = 0; p < pixels.size(); ++p) {
-        std::memcpy(outputs[p] + at, sums + p * covered.size(), count * word_bytes);
+        std::memcpy(outputs_[pixels.begin + p] + at, rows_[p] + from, count * output_bytes());
       }
     };
     for_each_block(from_first_asked(slab), output_blocks_, output_bytes(), piece);
@@ -259,11 +271,12 @@ class Convolution::Engine {
   const TileKernels& tiles_;
   const Kernels& kernels_;
   const Simd simd_;
+  std::optional<StrassenFilter> strassen_;  ///< Packed when a tile first asks for it.
 
   // The call in hand.
   Range channels_;
   ChannelBlocks input_blocks_, output_blocks_;
-  std::int64_t vectors_ = 0, tile_pixels_ = 0, slab_ = 0, batch_ = 0;
+  Blocking blocking_;
   Products job_{};              ///< What all slabs share.
   std::int64_t remaining_ = 0;  ///< Pixels that no batch has taken yet.
 
@@ -271,8 +284,9 @@ class Convolution::Engine {
   std::int64_t taken_ = 0;
   std::vector<const std::byte*> inputs_;
   std::vector<std::byte*> outputs_;
-  AlignedWords staged_;
-  AlignedWords sums_;
+  Stager stager_;
+  AlignedWords waiting_;
+  std::vector<std::byte*> rows_;  ///< Of `waiting_`, one for each pixel that waits.
   std::vector<std::byte> padding_;
 };
 

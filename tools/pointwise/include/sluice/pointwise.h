@@ -81,7 +81,8 @@ class Convolution {
   ~Convolution();
 
   /// Computes these output channels of each pixel. Any tile gives the same results: it takes its pixels one
-  /// after another across the runs, and is cut up if it does not fit the registers.
+  /// after another across the runs, and is cut up if it does not fit the registers. The first tile that
+  /// `takes_strassen` packs the weights a second time, in 3.5 bytes each.
   void run(std::span<const Run> runs, Range channels, const PointwiseTiles& tiles, ChannelBlocks input = {},
            ChannelBlocks output = {});
 
