@@ -5,6 +5,7 @@
 
 #include "model/operators/operands.h"
 #include "model/simplify/constants.h"
+#include "model/simplify/filters.h"
 #include "model/simplify/moves.h"
 
 namespace sluice {
@@ -90,6 +91,7 @@ class Simplifier {
       }
       add(std::move(part), plain[index]);
     }
+    if (!options_.any_shape) split_filters();
     std::erase_if(graph_.parts, [](const Part& part) { return is_gone(part) && part.scratch == 0; });
     drop_unused_tensors();
     return std::move(graph_);
@@ -143,9 +145,21 @@ class Simplifier {
                     same_encoding(input(part), output(part)) && part.op.activation == Activation{} &&
                     volume(output(part).shape) > 0;
     }
-    std::vector<bool> pinned;
-    for (const Facts& facts : facts_) pinned.push_back(facts.pinned);
-    moves::shorten(graph_, movable, pinned);
+    moves::shorten(graph_, movable, pinned());
+  }
+
+  void split_filters() {
+    std::vector<bool> plain;
+    for (const Part& part : graph_.parts)
+      plain.push_back(!part.outputs.empty() && facts_[part.outputs[0]].producer != Uses::none);
+    filters::split(graph_, plain, pinned(), options_.contents);
+    facts_.resize(graph_.tensors.size());
+  }
+
+  std::vector<bool> pinned() const {
+    std::vector<bool> marks;
+    for (const Facts& facts : facts_) marks.push_back(facts.pinned);
+    return marks;
   }
 
   bool fold_constant(const Part& part) {

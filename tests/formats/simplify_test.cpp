@@ -104,6 +104,45 @@ TEST_CASE("a channel shuffle in NCHW becomes two slices") {
   CHECK(simplify(graph).parts.size() == graph.parts.size());
 }
 
+/// Three slices of a filter's 96 channels, which are first reshaped to `grouped`.
+Graph sliced_filter(const Shape& grouped, int axis, std::int64_t depth = 8) {
+  Builder net;
+  const TensorId x = net.input("x", {1, 6, depth}, DataType::int8, {{0.1F}, {3}});
+  const TensorId all = net.fully_connected(x, 96);
+  std::mt19937 random(2);
+  for (const TensorId id : std::vector(net.last_part().inputs)) {
+    Tensor& tensor = net.tensor(id);
+    if (tensor.role != Role::constant) continue;
+    const auto bytes = std::make_shared<std::vector<std::byte>>(plain_bytes(tensor));
+    for (std::size_t i = 0; i < bytes->size(); i += element_bytes(tensor.type))
+      (*bytes)[i] = static_cast<std::byte>(random());
+    tensor.contents = {*bytes, bytes};
+    tensor.quantization = {std::vector<float>(96), std::vector<std::int64_t>(96)};
+    std::iota(tensor.quantization.scales.begin(), tensor.quantization.scales.end(), 1.0F);
+  }
+  net.tensor(all).quantization = {{1000}, {-2}};
+  const std::int64_t third = grouped[axis] / 3;
+  return net.finish(net.split(net.reshape(all, grouped), axis, {third, third, third}));
+}
+
+TEST_CASE("slices of a filter's channels get a filter each") {
+  const std::string pair = "fully_connected reshape";
+  for (const auto& [grouped, axis] : {std::pair<Shape, int>{{1, 6, 3, 2, 16}, 2}, {{6, 4, 24}, 2}}) {
+    const Graph graph = sliced_filter(grouped, axis);
+    CHECK(kinds(simplify(graph)) == pair + " " + pair + " " + pair);
+    CHECK(run_whole(simplify(graph)) == run_whole(graph));
+  }
+  Graph graph = sliced_filter({1, 6, 96}, 2);
+  CHECK(kinds(simplify(graph)) == "fully_connected fully_connected fully_connected");
+  CHECK(run_whole(simplify(graph)) == run_whole(graph));
+
+  graph.tensors[graph.parts[0].outputs[0]].kept = true;
+  CHECK(kinds(simplify(graph)).ends_with("slice"));
+  CHECK(kinds(simplify(sliced_filter({2, 3, 96}, 1))).ends_with("slice"));
+  CHECK(kinds(simplify(sliced_filter({4, 144}, 1))).ends_with("slice"));
+  CHECK(kinds(simplify(sliced_filter({1, 6, 96}, 2, 100))).ends_with("slice"));
+}
+
 TensorId random_move(Builder& net, TensorId x, std::mt19937& random) {
   const Shape from = net.shape(x);
   const auto below = [&](std::int64_t n) { return static_cast<std::int64_t>(random() % n); };
