@@ -155,6 +155,9 @@ void describe_normalize(const Operands& in, Part& part) {
     require_output(in.shape(0), broadcast(in.shape(input), in.shape(0)));
     part.propagators.push_back(broadcast_propagator(in.shape(input), in.shape(0)));
   }
+  // The mean and variance are known before any of their elements is written.
+  if (element_bytes(in.tensor(0).type) == element_bytes(in.output(part).type))
+    part.sharing = Sharing::in_place;
 }
 
 void describe_local_response(const Operands& in, Part& part) {

@@ -204,7 +204,8 @@ void Network::set_encoding(TensorId id, DataType type, const Quantization& quant
     set_encoding(part.inputs[0], type, quantization);
   }
   if (part.op.kind != Op::opaque) describe_unnamed(graph_, part);
-  if (part.op.kind == Op::opaque && part.sharing == Sharing::in_place) describe_elementwise(graph_, part);
+  if (part.op.kind == Op::opaque && part.sharing == Sharing::in_place && part.whole_axes.empty())
+    describe_elementwise(graph_, part);
 }
 
 Value Network::quantize(const Value& value, DataType type, const Quantization& quantization) {
