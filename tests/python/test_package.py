@@ -71,6 +71,13 @@ def test_python_and_the_command_agree(frontier, tmp_path):
     assert command("plan", "absent.json").returncode == 2
 
 
+def test_a_saved_schedule_records_the_shapes_it_was_loaded_at(tmp_path):
+    model = sluice.load(SAMPLE, shapes={"image": [1, 64, 96, 3]})
+    sluice.plan(model, space=ONE_AXIS).schedule(0).save(tmp_path / "s.json")
+    assert command("verify", SAMPLE, tmp_path / "s.json").returncode == 0
+    assert sluice.load_schedule(tmp_path / "s.json", SAMPLE).graph.tensors[0].shape[1] == 64
+
+
 def test_steps_cover_each_output(filters):
     schedule = sluice.plan(filters[0]).schedule(0)
     made = np.zeros((1, 18, 10, 2), bool)

@@ -39,6 +39,15 @@ TEST_CASE("a schedule comes back from its file unchanged") {
   }
 }
 
+TEST_CASE("a graph's settings have its inputs' shapes, in the source model's order") {
+  Builder net;
+  const TensorId x = net.input("x", {1, 12, 8, 4});
+  net.tensor(x).source_axes = {0, 3, 1, 2};
+  const Schedule schedule = plan(net.finish({net.conv2d(x, window(3))}), small_processor()).schedule(0);
+  const ScheduleFile file(to_json(schedule, settings_of(*schedule.graph)), "s.json");
+  CHECK(file.settings().read_options().shapes == InputShapes{{"x", {1, 4, 12, 8}}});
+}
+
 TEST_CASE("a file of choices alone is costed, by index or by name") {
   const Schedule wanted = named_cascade();
   for (const char* stages : {R"([{"part": 0, "rows": 2}, 1])", R"([{"part": "a", "rows": 2}, "b"])"}) {

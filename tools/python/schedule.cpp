@@ -82,17 +82,6 @@ Account account(const Schedule& schedule, std::optional<int> plan, const std::op
   return {found.plan, std::move(found.holders), found.start.why, found.end.why};
 }
 
-/// So that the command reads the model as Python did.
-ModelSettings settings_of(const Graph& graph) {
-  const auto external = [&](TensorId id) { return graph.tensors[id].external; };
-  ModelSettings settings{std::ranges::any_of(graph.inputs, external),
-                         std::ranges::any_of(graph.outputs, external)};
-  for (const Tensor& tensor : graph.tensors) {
-    if (tensor.kept) settings.keep.push_back(tensor.name);
-  }
-  return settings;
-}
-
 std::string file_text(const Schedule& schedule) { return to_json(schedule, settings_of(*schedule.graph)); }
 
 Schedule load_schedule(const std::filesystem::path& path, const ModelArgument& given) {

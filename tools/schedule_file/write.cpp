@@ -95,6 +95,22 @@ std::string lay_out(const Json& document) {
 
 }  // namespace
 
+ModelSettings settings_of(const Graph& graph) {
+  const auto external = [&](TensorId id) { return graph.tensors[id].external; };
+  ModelSettings settings{std::ranges::any_of(graph.inputs, external),
+                         std::ranges::any_of(graph.outputs, external)};
+  for (const Tensor& tensor : graph.tensors) {
+    if (tensor.kept) settings.keep.push_back(tensor.name);
+  }
+  std::map<std::string_view, int> namesakes;
+  for (const TensorId id : graph.inputs) ++namesakes[graph.tensors[id].name];
+  for (const TensorId id : graph.inputs) {
+    const Tensor& input = graph.tensors[id];
+    if (namesakes[input.name] == 1) settings.shapes[input.name] = range_of(source_shape(input));
+  }
+  return settings;
+}
+
 std::string to_json(const Schedule& schedule, const ModelSettings& settings) {
   const Target& target = *schedule.target;
   Json document{{"format", vocabulary::format},

@@ -25,6 +25,9 @@ struct ModelSettings {
   bool operator==(const ModelSettings&) const = default;
 };
 
+/// Settings under which the graph's file is read as this graph, whatever shapes the file leaves open.
+ModelSettings settings_of(const Graph& graph);
+
 /// Sixteen hex digits that change with anything about a graph that a schedule rests on. Names and the values
 /// of weights are left out.
 std::string fingerprint(const Graph& graph);
