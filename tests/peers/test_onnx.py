@@ -135,17 +135,30 @@ def test_nhwc_between_transposes_needs_the_same_memory(bench):
     bench.check(nhwc, noise(1, 20, 20, 3))
 
 
-@pytest.mark.parametrize("form", [quantization.QuantFormat.QDQ, quantization.QuantFormat.QOperator])
-@pytest.mark.parametrize("activations", [quantization.QuantType.QInt8, quantization.QuantType.QUInt8])
-def test_quantized_models_plan_at_their_own_size(bench, tmp_path, form, activations):
+def quantized(real, x, *options, **keywords):
     class Samples(quantization.CalibrationDataReader):
-        samples = iter([{"x": noise(1, 3, 32, 32)}])
+        samples = iter([{"x": x}])
 
         def get_next(self):
             return next(self.samples, None)
 
-    real, small = bench.path(classifier()), tmp_path / "small.onnx"
-    quantization.quantize_static(real, small, Samples(), form, per_channel=True, activation_type=activations)
+    small = real.with_name("small.onnx")
+    quantization.quantize_static(real, small, Samples(), *options, per_channel=True, **keywords)
+    return small
+
+
+@pytest.mark.parametrize("external", [False, True])
+def test_large_quantized_weights_cost_the_same_planned_and_run(bench, external):
+    net, x = Net([1, 32, 8, 8]), noise(1, 32, 8, 8)
+    real = bench.path(net.model(net.conv(net.conv("x", 32, 48), 48, 32)))
+    bench.check(quantized(real, x, use_external_data_format=external), x, tolerance=0.1)
+
+
+@pytest.mark.parametrize("form", [quantization.QuantFormat.QDQ, quantization.QuantFormat.QOperator])
+@pytest.mark.parametrize("activations", [quantization.QuantType.QInt8, quantization.QuantType.QUInt8])
+def test_quantized_models_plan_at_their_own_size(bench, form, activations):
+    real = bench.path(classifier())
+    small = quantized(real, noise(1, 3, 32, 32), form, activation_type=activations)
     flags = ["--external-inputs", "--max-cascade", "1"]
     assert bench.plan(small, *flags)["memory"] < 0.4 * bench.plan(real, *flags)["memory"]
     bench.check(small, noise(1, 3, 32, 32), tolerance=0.02)
@@ -159,6 +172,18 @@ def test_external_weights_are_needed_only_to_run(bench, sluice, tmp_path):
     (tmp_path / "weights.bin").unlink()
     assert bench.plan(path) == expected
     sluice("run", path, "--input", tmp_path / "x.npy", "--output-dir", tmp_path, status=2)
+
+
+def test_no_output_replaces_external_weights(bench, sluice, tmp_path):
+    path, weights = tmp_path / "split.onnx", tmp_path / "weights.bin"
+    onnx.save(classifier(), path, save_as_external_data=True, location=weights.name, size_threshold=0)
+    before = weights.read_bytes()
+    bench.plan(path)
+    for flag in "-o", "--report", "--trace":
+        assert "would replace the model's weights" in bench.refusal(path, flag, weights)
+    sluice("verify", path, bench.schedule, "-o", weights, status=2)
+    sluice("sweep", path, "-o", weights, status=2)
+    assert weights.read_bytes() == before
 
 
 def test_external_weights_must_be_in_the_models_folder(bench, tmp_path):
@@ -229,6 +254,13 @@ def test_attention_with_shape_arithmetic(bench, sluice):
     assert json.loads(sluice("verify", bench.path(model), bench.schedule, "--json"))["shapes"] == 24
     for tokens in 1, 7, 24:
         bench.check(model, noise(1, tokens, 16), plan=False)
+
+
+def test_a_normalization_runs_in_place(bench):
+    net = Net([1, 4, 20, 20])
+    model = net.model(net.InstanceNormalization("x", net.weights(4), net.weights(4)))
+    assert bench.plan(model)["memory"] < 1.1 * 4 * 4 * 20 * 20
+    bench.check(model, noise(1, 4, 20, 20))
 
 
 def test_the_data_picks_rows_of_a_table(bench):

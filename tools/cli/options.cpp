@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "sluice/files.h"
+#include "sluice/model_file.h"
 #include "sluice/sizes.h"
 
 namespace sluice::cli {
@@ -80,6 +81,18 @@ void check_output(const std::string& input, std::string_view what, const std::st
   if (std::error_code absent; !folder.empty() && !std::filesystem::is_directory(folder, absent)) {
     throw OutputError("cannot write ", output, ": there is no folder ", folder.string());
   }
+}
+
+void check_model_output(const std::string& model, const std::string& output) {
+  check_output(model, "the model", output);
+  if (std::error_code absent; !std::filesystem::is_regular_file(output, absent)) return;
+  std::vector<std::filesystem::path> files;
+  try {
+    files = weight_files(model);
+  } catch (const InputError&) {
+    return;  // Reading the model will say why, and a sweep goes on past it.
+  }
+  for (const std::filesystem::path& file : files) protect_input(file, "the model's weights", output);
 }
 
 }  // namespace sluice::cli

@@ -43,4 +43,7 @@ void add_search_options(CLI::App& command, PlanOptions& options);
 /// `what` in the message, and OutputError if its folder is missing.
 void check_output(const std::string& input, std::string_view what, const std::string& output);
 
+/// The same for a model, and the files that hold its weights.
+void check_model_output(const std::string& model, const std::string& output);
+
 }  // namespace sluice::cli

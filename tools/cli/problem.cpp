@@ -194,7 +194,7 @@ Problem load_problem(const ProblemOptions& options, const std::string& schedule_
 }
 
 void check_output(const ProblemOptions& options, const std::string& output) {
-  check_output(options.model, "the model", output);
+  check_model_output(options.model, output);
   protect_input(options.target.name, "the target", output);
   for (const std::string& config : options.target.config) protect_input(config, "the target", output);
 }

@@ -46,7 +46,7 @@ void run_sweep(const SweepArguments& arguments) {
   for (const std::string& name : arguments.targets) options.targets.push_back(find_target({.name = name}));
   for (const std::string& size : arguments.budgets) options.budgets.push_back(parse_size(size));
   const std::vector<fs::path> files = model_files(arguments.models);
-  for (const fs::path& file : files) check_output(file.string(), "the model", arguments.output);
+  for (const fs::path& file : files) check_model_output(file.string(), arguments.output);
   for (const std::string& name : arguments.targets) check_output(name, "the target", arguments.output);
   const InputRanges shapes = parse_input_ranges(arguments.shapes);
   if (varies(shapes)) throw InputError("--shape: a sweep takes one shape for each input, not a range");

@@ -94,18 +94,42 @@ auto in_file(const std::string& source, Work work) try {
   throw InputError(source, ": ", error.what());
 }
 
+/// A cost model may look at 8-bit weights, to see how well they compress.
+bool lacks_costed_weights(const Graph& graph) {
+  return std::ranges::any_of(graph.parts, [&](const Part& part) {
+    if (part.op.kind == Op::opaque || part.op.kind == Op::gather || part.inputs.size() < 2) return false;
+    const Tensor& weights = graph.tensors[part.inputs[1]];
+    return weights.role == Role::constant && element_bytes(weights.type) == 1 &&
+           weights.contents.bytes.empty() && volume(weights.shape) > 0;
+  });
+}
+
+Model read_prepared(const ModelReader& read, const ReadOptions& options) {
+  Model model = read(options);
+  mark_tensors(model.graph, options);
+  if (options.simplify) {
+    model.graph = simplify(std::move(model.graph), {options.weights, options.any_shape});
+  } else {
+    validate(model.graph);
+  }
+  return model;
+}
+
+bool is_named_onnx(const std::filesystem::path& path) {
+  return boost::algorithm::to_lower_copy(path.extension().string()) == ".onnx";
+}
+
 ModelReader open_bytes(ModelFormat format, std::string bytes, const std::string& source) {
   ModelReader read = in_file(source, [&] { return open_format(format, std::move(bytes), source); });
-  return [read = std::move(read), source](const ReadOptions& options) {
+  return [read = std::move(read), format, source](ReadOptions options) {
     return in_file(source, [&] {
-      Model model = read(options);
-      if (model.graph.name.empty()) model.graph.name = std::filesystem::path(source).stem().string();
-      mark_tensors(model.graph, options);
-      if (options.simplify) {
-        model.graph = simplify(std::move(model.graph), {options.weights, options.any_shape});
-      } else {
-        validate(model.graph);
+      Model model = read_prepared(read, options);
+      // A schedule must cost the same whether or not the model is read to be run.
+      if (!options.weights && format != ModelFormat::part_graph && lacks_costed_weights(model.graph)) {
+        options.weights = true;
+        model = read_prepared(read, options);
       }
+      if (model.graph.name.empty()) model.graph.name = std::filesystem::path(source).stem().string();
       note_whole_parts(model);
       return model;
     });
@@ -129,13 +153,23 @@ ModelReader open_model(const std::filesystem::path& path) {
   ModelFormat format = ModelFormat::part_graph;
   if (extension == ".tflite" || (bytes.size() >= 8 && bytes.compare(4, 4, "TFL3") == 0)) {
     format = ModelFormat::tflite;
-  } else if (extension == ".onnx") {
+  } else if (is_named_onnx(path)) {
     format = ModelFormat::onnx;
   } else if (extension != ".json" && (std::ssize(bytes) > max_text_bytes || bytes.find('{') == bytes.npos ||
                                       bytes.find('\0') != bytes.npos)) {
     throw InputError(path.string(), ": not a .tflite file, an .onnx file or a part graph in JSON");
   }
   return open_bytes(format, std::move(bytes), path.string());
+}
+
+std::vector<std::filesystem::path> weight_files([[maybe_unused]] const std::filesystem::path& path) {
+#ifdef SLUICE_WITH_ONNX
+  if (std::error_code absent; is_named_onnx(path) && std::filesystem::is_regular_file(path, absent)) {
+    return in_file(path.string(),
+                   [&] { return OnnxFile(read_file(path), path.parent_path()).weight_files(); });
+  }
+#endif
+  return {};
 }
 
 Model read_model(const std::filesystem::path& path, const ReadOptions& options) {

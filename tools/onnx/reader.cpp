@@ -258,6 +258,15 @@ OnnxFile::OnnxFile(const std::string& bytes, std::filesystem::path folder) {
   document_ = std::make_shared<const from_onnx::Document>(std::move(document));
 }
 
+std::vector<std::filesystem::path> OnnxFile::weight_files() const {
+  std::set<std::filesystem::path> files;
+  for (const from_onnx::Symbol& symbol : document_->symbols) {
+    if (symbol.literal && !symbol.literal->file.empty())
+      files.insert(document_->folder / symbol.literal->file);
+  }
+  return {files.begin(), files.end()};
+}
+
 Model OnnxFile::read(const ReadOptions& options) const {
   return from_onnx::Reading(*document_, options).run();
 }

@@ -24,4 +24,7 @@ using ModelReader = std::function<Model(const ReadOptions&)>;
 /// Loads a file once, to be read at several shapes.
 ModelReader open_model(const std::filesystem::path& path);
 
+/// The other files in which a model keeps weights, as ONNX allows. Throws InputError if it is malformed.
+std::vector<std::filesystem::path> weight_files(const std::filesystem::path& path);
+
 }  // namespace sluice

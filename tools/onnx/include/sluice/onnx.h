@@ -22,6 +22,9 @@ class OnnxFile {
   /// naming the node.
   Model read(const ReadOptions& options) const;
 
+  /// The files that hold its external weights, each once.
+  std::vector<std::filesystem::path> weight_files() const;
+
  private:
   std::shared_ptr<const from_onnx::Document> document_;
 };
