@@ -22,6 +22,8 @@ void check_size(const Tensor& tensor) {
 }
 
 Kernel choose(const Operation& operation) {
+  if (std::optional<Kernel> kernel = prepare_scalar(operation)) return std::move(*kernel);
+  require(operation.op.kind != Op::opaque, "there is no such kernel");
   switch (operation.op.kind) {
     case Op::conv2d:
     case Op::depthwise_conv2d:
@@ -73,7 +75,6 @@ Kernel choose(const Operation& operation) {
 }
 
 Kernel prepare_part(const Graph& graph, const Part& part) {
-  require(part.op.kind != Op::opaque, "there is no such kernel");
   Part described = part;
   describe(graph, described);
   for (const auto* operands : {&part.inputs, &part.outputs}) {

@@ -31,7 +31,7 @@ struct Kernel {
   DataType type = DataType::int8;  ///< What it computes in.
   std::variant<std::monostate, sl_filter_params, sl_matmul_params, sl_reduce_params, sl_binary_params,
                sl_softmax_params, sl_bilinear_params, sl_move_params, sl_lookup_params, sl_quantize_params,
-               sl_unary_params, sl_normalize_params, sl_local_response_params>
+               sl_unary_params, sl_normalize_params, sl_scalar_params, sl_local_response_params>
       params;
   /// It takes views of this many of the part's inputs. The others are constants, held in `tables`.
   int inputs = 1;

@@ -50,6 +50,9 @@ Kernel prepare_bilinear(const Operation& operation);
 Kernel prepare_gather(const Operation& operation);
 Kernel prepare_move(const Operation& operation);
 
+/// For an elementwise part on plain numbers that no family of kernels takes, such as masks and indices.
+std::optional<Kernel> prepare_scalar(const Operation& operation);
+
 /// For kernels::move: each element to the same position, through the table.
 Kernel through_table(const Operation& operation, std::vector<std::byte> table);
 

@@ -148,11 +148,15 @@ Kernel prepare_softmax(const Operation& operation) {
 
 Kernel prepare_normalize(const Operation& operation) {
   const Operator& op = operation.op;
-  Kernel kernel = find_kernel("normalize", operation.output().type);
+  Kernel kernel = find_kernel("normalize", DataType::float32);
   kernel.inputs = operation.inputs();
-  for (int i = 0; i < kernel.inputs; ++i) require_alike(operation.input(i).type, kernel.type);
-  kernel.params =
-      sl_normalize_params{axis_bits(op), kernel.inputs, op.alpha, op.activation.low, op.activation.high};
+  for (int i = 1; i < kernel.inputs; ++i) require_alike(operation.input(i).type, kernel.type);
+  const Coding input(operation.input());
+  const Coding output(operation.output());
+  require_alike(input.type, output.type);
+  const double epsilon = static_cast<double>(op.alpha) / input.scale / input.scale;
+  kernel.params = sl_normalize_params{axis_bits(op), kernel.inputs, epsilon, output.scale,
+                                      limits_of(output, op.activation)};
   return kernel;
 }
 

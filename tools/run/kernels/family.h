@@ -48,8 +48,17 @@ typedef struct {
 typedef struct {
   uint32_t axes;  /* A bit for each that is averaged over. */
   int32_t inputs; /* The values, then perhaps a scale, then perhaps a bias. */
-  float epsilon, low, high;
+  double epsilon; /* In the units that the values are stored in. */
+  float scale;    /* Of the result, if it is quantized. */
+  sl_limits limits;
 } sl_normalize_params;
+
+typedef struct {
+  /* Makes one element from one of each input. */
+  void (*function)(const void* context, const uint8_t* const* inputs, uint8_t* output);
+  const void* context;
+  int32_t inputs; /* At most 3. */
+} sl_scalar_params;
 
 typedef struct {
   sl_window window;

@@ -109,6 +109,29 @@ static inline float sl_real_at(const sl_view* view, const int32_t* at, int32_t r
   return sl_get(sl_broadcast(view, at, rank, &run, &each), 0, 0);
 }
 
+/* A normalization computes in reals, also between tensors of small integers. */
+static inline double sl_stored_at(const sl_view* view, const int32_t* at) {
+  const uint8_t* element = sl_element(view, at);
+  int16_t wide;
+  if (view->layout->bytes == sizeof(float)) return sl_get(element, 0, 0);
+  if (view->layout->bytes == 1) return view->layout->is_signed ? (int8_t)*element : *element;
+  memcpy(&wide, element, sizeof wide);
+  return wide;
+}
+
+static inline void sl_put_normalized(const sl_normalize_params* normalize, const sl_view* view,
+                                     const int32_t* at, float value) {
+  const sl_limits* limits = &normalize->limits;
+  uint8_t* element = sl_element(view, at);
+  if (view->layout->bytes == sizeof(float)) {
+    sl_put(element, 0, sl_limit(value, 0, limits));
+    return;
+  }
+  const double steps = nearbyint(value / normalize->scale) + view->layout->zero_point;
+  const int16_t stored = (int16_t)fmin(fmax(steps, limits->low), limits->high);
+  memcpy(element, &stored, view->layout->bytes);
+}
+
 static void sl_normalize(const void* params, const sl_step* step) {
   const sl_normalize_params* normalize = params;
   const sl_view* inputs = step->inputs;
@@ -118,17 +141,17 @@ static void sl_normalize(const void* params, const sl_step* step) {
     const sl_box line = sl_line(step, normalize->axes, at);
     double count = 0, sum = 0, squares = 0;
     for (int any = sl_start(&line, x); any; any = sl_next(&line, x, 1), ++count) {
-      const double value = sl_get(sl_element(inputs, x), 0, 0);
+      const double value = sl_stored_at(inputs, x);
       sum += value;
       squares += value * value;
     }
     const double mean = sum / count,
                  factor = 1 / sqrt(fmax(squares / count - mean * mean, 0) + normalize->epsilon);
     for (int any = sl_start(&line, x); any; any = sl_next(&line, x, 1)) {
-      float value = (float)((sl_get(sl_element(inputs, x), 0, 0) - mean) * factor);
+      float value = (float)((sl_stored_at(inputs, x) - mean) * factor);
       if (normalize->inputs > 1) value *= sl_real_at(&inputs[1], x, line.rank);
       if (normalize->inputs > 2) value += sl_real_at(&inputs[2], x, line.rank);
-      sl_put(sl_element(step->outputs, x), 0, sl_between(value, normalize->low, normalize->high));
+      sl_put_normalized(normalize, step->outputs, x, value);
     }
   }
 }
@@ -168,6 +191,18 @@ static void sl_unary(const void* params, const sl_step* step) {
   }
 }
 
+static void sl_scalar(const void* params, const sl_step* step) {
+  const sl_scalar_params* scalar = params;
+  int32_t at[SL_MAX_RANK];
+  for (int more = sl_start(&step->box, at); more; more = sl_next(&step->box, at, 1)) {
+    const uint8_t* elements[3] = {NULL, NULL, NULL};
+    for (int32_t i = 0, run = 1, each; i < scalar->inputs; ++i) {
+      elements[i] = sl_broadcast(&step->inputs[i], at, step->box.rank, &run, &each);
+    }
+    scalar->function(scalar->context, elements, sl_element(step->outputs, at));
+  }
+}
+
 SL_BUILD_FOR_AVX2(conv)
 SL_BUILD_FOR_AVX2(depthwise)
 
@@ -175,5 +210,5 @@ const sl_named_kernel sluice_kernels_float[] = {
     SL_KERNEL(arg_max),        SL_KERNEL(bilinear),       SL_KERNEL(binary),
     SL_WIDE_KERNEL(conv),      SL_WIDE_KERNEL(depthwise), SL_KERNEL(fully_connected),
     SL_KERNEL(local_response), SL_KERNEL(matmul),         SL_KERNEL(normalize),
-    SL_KERNEL(pool),           SL_KERNEL(reduce),         SL_KERNEL(softmax),
-    SL_KERNEL(unary),          {NULL, NULL, NULL}};
+    SL_KERNEL(pool),           SL_KERNEL(reduce),         SL_KERNEL(scalar),
+    SL_KERNEL(softmax),        SL_KERNEL(unary),          {NULL, NULL, NULL}};
