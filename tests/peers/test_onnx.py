@@ -135,7 +135,7 @@ def test_nhwc_between_transposes_needs_the_same_memory(bench):
     bench.check(nhwc, noise(1, 20, 20, 3))
 
 
-def quantized(real, x, *options, **keywords):
+def quantized(real, x, *options, per_channel=True, **keywords):
     class Samples(quantization.CalibrationDataReader):
         samples = iter([{"x": x}])
 
@@ -143,7 +143,7 @@ def quantized(real, x, *options, **keywords):
             return next(self.samples, None)
 
     small = real.with_name("small.onnx")
-    quantization.quantize_static(real, small, Samples(), *options, per_channel=True, **keywords)
+    quantization.quantize_static(real, small, Samples(), *options, per_channel=per_channel, **keywords)
     return small
 
 
@@ -203,9 +203,80 @@ def test_an_unknown_operator_runs_whole_if_its_shape_is_declared(bench):
     assert bench.plan(model, "--shape", "x=1x3x8x8")["memory"] >= 2 * 4 * 8 * 8 * 4
 
 
-def test_a_shape_that_hangs_on_data_is_refused(bench):
+def test_a_size_that_hangs_on_data_is_planned_at_its_largest(bench, sluice, tmp_path):
+    net = Net([1, 800])
+    found = net.NonZero("x")
+    model = net.model(net.Cast(net.Shape(found), to=FLOAT))
+    assert bench.plan(model)["memory"] == 800 * 4 + 2 * 800 * 8
+    assert bench.plan(model, "--shape", f"{found}=2x10")["memory"] == 800 * 4 + 2 * 10 * 8
+    np.save(tmp_path / "x.npy", noise(1, 800))
+    sluice("run", bench.path(model), "--input", tmp_path / "x.npy", "--output-dir", tmp_path, status=2)
+
+    net = Net([1, 100, 4])
+    kept = net.NonMaxSuppression("x", net.Transpose("x", perm=[0, 2, 1]), [30])
+    assert bench.plan(net.model(net.Shape(kept)))["memory"] == 2 * 400 * 4 + 4 * 30 * 3 * 8
+
+
+def test_a_size_without_a_bound_is_asked_for(bench, sluice):
     net = Net([1, 8])
-    assert "node 'NonZero0'" in bench.refusal(net.model(net.Cast(net.NonZero("x"), to=FLOAT)))
+    frames = net.Range(0.0, net.ReduceSum("x", keepdims=0), 1.0)
+    model = net.model(net.Add(frames, net.RandomNormalLike(frames)))
+    assert f"pass --shape '{frames}=SHAPE'" in bench.refusal(model)
+    assert bench.plan(model, "--shape", f"{frames}=1000")["memory"] == 2 * 4000
+    sluice("verify", bench.path(model), bench.schedule)
+    assert "--shape names" in bench.refusal(model, "--shape", f"{frames}=9", "--shape", "ReduceSum0_0=9")
+
+
+def test_masks_and_indices_run(bench):
+    net = Net([1, 6, 5])
+    ids = net.Cast(net.Mul("x", 100.0), to=onnx.TensorProto.INT64)
+    mask = net.Expand(net.Not(net.Equal(net.Mod(net.Div(net.Add(ids, 7), 3), 2), 0)), [4, 6, 5])
+    low_bits = net.Cast(net.Cast(ids, to=onnx.TensorProto.INT8), to=FLOAT)
+    model = net.model(net.Where(mask, net.Sin("x"), -9.0), net.Cast(mask, to=FLOAT), low_bits)
+    bench.check(model, noise(1, 6, 5))
+
+
+def test_masks_that_are_built_from_constants_are_worked_out(bench):
+    net = Net([70, 70])
+    mask = net.Trilu(net.Pad(net.CumSum(net.weights(68, 69), 1, reverse=1), [2, 0, 0, 1], 0.5), 1, upper=0)
+    mask = net.ScatterND(mask, [[3], [-1]], net.GatherND(mask, [[60], [50]]), reduction="add")
+    order = net.random.permuted(np.tile(np.arange(70), (70, 1)), axis=1)
+    mask = net.ScatterElements(mask, order[:9], net.GatherElements(mask, order[-9:]), axis=1)
+    model = net.model(net.Add("x", mask))
+    assert len(bench.parts(model)) == 1
+    bench.check(model, noise(70, 70))
+
+
+def test_onnx_runtimes_fused_operators(bench):
+    fused = {"domain": "com.microsoft"}
+    net = Net([2, 3, 6, 6])
+    x = net.FusedConv("x", net.weights(4, 3, 3, 3), activation="Clip", activation_params=[-0.5, 1.0], **fused)
+    x = net.FusedConv(x, net.weights(4, 4, 1, 1), net.weights(4), x, activation="Relu", **fused)
+    x = net.Flatten(net.FusedMatMul(x, x, alpha=0.5, transA=1, transBatchA=1, transBatchB=1, **fused))
+    x = net.FusedGemm(x, net.weights(64, 5), activation="LeakyRelu", activation_alpha=0.3, **fused)
+    bench.check(net.model(x), noise(2, 3, 6, 6))
+
+
+def test_a_group_normalization_between_reshapes_moves_no_channels(bench):
+    net = Net([2, 3, 10, 10])
+    x = net.conv("x", 3, 16)
+    groups = net.InstanceNormalization(net.Reshape(x, [0, 4, -1]), net.weights(4), net.weights(4))
+    model = net.model(net.conv(net.Reshape(groups, net.Shape(x)), 16, 3))
+    assert len(bench.parts(model)) == 5
+    bench.check(model, noise(2, 3, 10, 10))
+
+
+def test_a_quantized_normalization_runs(bench):
+    net, x = Net([1, 6, 32]), noise(1, 6, 32)
+    real = bench.path(net.model(net.LayerNormalization("x", net.weights(32), net.weights(32))))
+    bench.check(quantized(real, x, per_channel=False), x, tolerance=0.06)
+
+
+def test_dynamic_quantization_is_striped(bench):
+    net = Net([256, 64])
+    small, scale, zero = net.DynamicQuantizeLinear("x", outputs=3)
+    sums = net.MatMulInteger(small, np.ones((64, 1), np.int8), zero)
+    assert bench.plan(net.model(net.Mul(net.Cast(sums, to=FLOAT), scale)))["memory"] < 1.1 * 256 * 64 * 4
 
 
 def test_an_unknown_axis_is_named_with_the_flag_to_pass(bench):

@@ -77,7 +77,17 @@ ModelReader open_format(ModelFormat format, std::string bytes, const std::string
 #ifdef SLUICE_WITH_ONNX
   return [file = OnnxFile(bytes, std::filesystem::path(source).parent_path())](const ReadOptions& options) {
     Model model = file.read(options);
-    formats::check_shape_names(model.graph, options);
+    // The result of a part that runs whole may be given a shape too.
+    ReadOptions of_inputs{.shapes = options.shapes};
+    for (const Part& part : model.graph.parts) {
+      for (const TensorId id : part.outputs) {
+        const Tensor& made = model.graph.tensors[id];
+        const auto given = of_inputs.shapes.find(made.name);
+        if (!part.stripeable() && given != of_inputs.shapes.end() && given->second == made.shape)
+          of_inputs.shapes.erase(given);
+      }
+    }
+    formats::check_shape_names(model.graph, of_inputs);
     return model;
   };
 #else

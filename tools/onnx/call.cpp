@@ -83,6 +83,20 @@ Values Call::whole(const std::vector<std::pair<Shape, DataType>>& results) const
   return made;
 }
 
+std::optional<std::vector<Numbers>> known_numbers(const Call& call, const Shape& result) {
+  const Values inputs = call.present();
+  const auto known = [&](const Value& value) { return has_contents(call.network.tensor(value)); };
+  check_shape(result, call.node.name);
+  if (!std::ranges::all_of(inputs, known) || !call.network.affords(result)) return std::nullopt;
+  std::vector<Numbers> all;
+  for (const Value& input : inputs) {
+    std::optional<Numbers> numbers = call.network.numbers(input);
+    if (!numbers) return std::nullopt;
+    all.push_back(std::move(*numbers));
+  }
+  return all;
+}
+
 PerAxis<int> axes_within(const Integers& axes, int rank) {
   require(rank <= max_rank, "it makes more than ", max_rank, " axes");
   PerAxis<int> result;

@@ -52,12 +52,19 @@ using Rules = std::vector<Rule>;
 Rules arithmetic_rules();
 Rules constant_rules();
 Rules filter_rules();
+Rules indexing_rules();
 Rules movement_rules();
 Rules reduction_rules();
 Rules resampling_rules();
 Rules whole_rules();
 
+/// The most that a node can make, if the data decides how much of that it does.
+std::optional<std::pair<Shape, DataType>> largest_result(const Call& call);
+
 // What the rules share.
+
+/// The elements of each input, if all are known and a constant result of this shape is worth working out.
+std::optional<std::vector<Numbers>> known_numbers(const Call& call, const Shape& result);
 
 /// Each at most once. Negative axes count from the last.
 PerAxis<int> axes_within(const Integers& axes, int rank);
@@ -66,6 +73,8 @@ PerAxis<int> axes_from(int first, int rank);
 DataType to_type(std::int64_t number);
 
 Value reshaped(Network& network, const Value& value, const Shape& shape);
+/// What the reshape that made this value read, if it had to reorder that.
+std::optional<Value> unreshaped(const Network& network, const Value& value);
 Value transposed(Value value, const PerAxis<int>& order);
 /// Drops axes of one position.
 Value squeezed(Value value, const PerAxis<int>& axes);

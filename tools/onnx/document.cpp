@@ -138,7 +138,7 @@ class Parser {
       } else if (functions_.contains(next.type)) {
         inline_call(next, scope.depth, nodes);
       } else {
-        append_in_qdq_form(std::move(next), document_, nodes);
+        append_in_standard_form(std::move(next), document_, nodes);
       }
     }
   }

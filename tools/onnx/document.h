@@ -103,8 +103,8 @@ struct Document {
 Document parse_document(const std::string& bytes);
 
 /// Appends the node. A QLinear operator comes out as the float operator between DequantizeLinear and
-/// QuantizeLinear, which means the same.
-void append_in_qdq_form(Node node, Document& document, std::vector<Node>& nodes);
+/// QuantizeLinear, which means the same, and a fused filter as its pieces.
+void append_in_standard_form(Node node, Document& document, std::vector<Node>& nodes);
 
 /// Puts each node after those that make its inputs, moving as few as it can. Throws InputError for a cycle.
 void sort_nodes(std::vector<Node>& nodes);

@@ -278,7 +278,7 @@ TensorId Network::expose(const Value& value, const std::string& name) {
 
 Graph Network::finish(std::vector<TensorId> inputs, std::vector<TensorId> outputs) && {
   std::vector<bool> needed(facts_.size());
-  for (TensorId id = 0; id < needed.size(); ++id) needed[id] = facts_[id].exposed;
+  for (TensorId id = 0; id < needed.size(); ++id) needed[id] = facts_[id].exposed || facts_[id].retained;
   Graph result{.inputs = std::move(inputs), .outputs = std::move(outputs)};
   for (auto part = graph_.parts.rbegin(); part != graph_.parts.rend(); ++part) {
     const auto wanted = [&](TensorId id) { return needed[id] && facts_[id].producer != Uses::none; };

@@ -17,8 +17,8 @@ struct Value {
   Frame frame;
   DataType type = DataType::float32;  ///< As ONNX sees it. If the tensor's differs, that is quantized.
   bool exclusive = false;             ///< Nothing else looks at the tensor, so its part may still change.
-  /// What a flattening read, if it had to reorder it. A matrix product can reorder its weights instead.
-  std::shared_ptr<const Value> unflattened;
+  /// What a reshape read, if it had to reorder it. The next operator may do without that; see `unreshaped`.
+  std::shared_ptr<const Value> reordered;
 
   int rank() const { return static_cast<int>(shape.size()); }
 };
@@ -85,7 +85,9 @@ class Network {
 
   /// Makes sure that a tensor of this name and of the value's type and rank is in the graph.
   TensorId expose(const Value& value, const std::string& name);
-  /// Drops all that no exposed tensor needs.
+  /// Keeps the value's part, even if only its shape is used.
+  void retain(const Value& value) { facts_[value.id].retained = true; }
+  /// Drops all that no exposed or retained tensor needs.
   Graph finish(std::vector<TensorId> inputs, std::vector<TensorId> outputs) &&;
 
  private:
@@ -93,6 +95,7 @@ class Network {
     PartId producer = Uses::none;
     bool read = false;
     bool exposed = false;
+    bool retained = false;
     bool awaits_encoding = false;  ///< Its part reads integers, and will write what QuantizeLinear says.
     TensorId real = -1;            ///< Its dequantized twin.
   };

@@ -12,8 +12,8 @@ namespace from_onnx {
 namespace {
 
 const Rule* rule_for(std::string_view type) {
-  static const Rules groups[] = {arithmetic_rules(), constant_rules(),   filter_rules(), movement_rules(),
-                                 reduction_rules(),  resampling_rules(), whole_rules()};
+  static const Rules groups[] = {arithmetic_rules(), constant_rules(),  filter_rules(),     indexing_rules(),
+                                 movement_rules(),   reduction_rules(), resampling_rules(), whole_rules()};
   static const auto by_type = [] {
     std::unordered_map<std::string_view, const Rule*> rules;
     for (const Rules& group : groups) {
@@ -79,6 +79,11 @@ class Reading {
     for (const Name name : document_.main.outputs) outputs.push_back(expose(name));
     Model model{std::move(network_).finish(std::move(inputs), std::move(outputs)), {}, shapes_.notes()};
     note_storage(model);
+    for (const auto& [type, count] : bounded_) {
+      model.notes.push_back("the data decides how much " + type +
+                            (count > 1 ? " x" + std::to_string(count) : "") +
+                            " makes, so the most is planned; --shape on its output sets less");
+    }
     for (const std::string& file : missing_files_) {
       model.notes.push_back("the weights in '" + file +
                             "' are missing, so the model can be planned but not run");
@@ -166,22 +171,43 @@ class Reading {
     }
   }
 
-  /// One part that runs whole, and makes what the file says it does.
+  /// One part that runs whole, and makes what --shape or the file says it does, or else the most that it can.
   Values as_declared(Call& call, const Unresolved& reason) {
     Node node = call.node;
+    const auto largest = largest_result(call);
     std::vector<std::pair<Shape, DataType>> results;
+    bool assumed = false;
     for (Name& name : node.outputs) {
-      const std::optional<Shape> shape = name == absent ? std::nullopt : shapes_.find(symbol(name));
-      const bool known = shape && symbol(name).type;
-      if (!known && needed(name)) {
-        throw InputError(reason.what(), ", and the file does not give the shape and type of '",
-                         symbol(name).name, "' for these inputs");
+      auto& [shape, type] = results.emplace_back();
+      if (name == absent) continue;
+      const Symbol& made = symbol(name);
+      const std::optional<Shape> declared = shapes_.find(made);
+      type = made.type.value_or(largest       ? largest->second
+                                : call.has(0) ? call.input().type
+                                              : DataType::float32);
+      if (const auto given = options_.shapes.find(made.name); given != options_.shapes.end()) {
+        shape = given->second;
+        assumed = true;
+      } else if (declared && made.type) {
+        shape = *declared;
+      } else if (largest) {
+        shape = largest->first;
+        assumed = true;
+        ++bounded_[node.type];
+      } else {
+        require(!needed(name), reason.what(), ", and the file does not give the shape and type of '",
+                made.name, "' for these inputs: pass --shape '", made.name,
+                "=SHAPE', with the largest that it can have");
+        name = absent;
       }
-      results.emplace_back(shape.value_or(Shape{}), known ? *symbol(name).type : DataType{});
-      if (!known) name = absent;
     }
     for (const Name name : node.captured) call.inputs.emplace_back(value(name));
-    return Call{network_, node, call.opset, std::move(call.inputs)}.whole(results);
+    Values made = Call{network_, node, call.opset, std::move(call.inputs)}.whole(results);
+    // Otherwise a model that uses only such a shape would run, and take the assumption for the truth.
+    for (const Value& result : made) {
+      if (assumed && result.id >= 0) network_.retain(result);
+    }
+    return made;
   }
 
   Values branch(const Node& node, std::string_view name) {
@@ -247,6 +273,8 @@ class Reading {
   std::vector<std::optional<Value>> values_;
   std::map<Name, TensorId> exposed_tensors_;
   std::set<std::string> missing_files_;
+  std::map<std::string, int>
+      bounded_;  ///< How many nodes of each type are taken to make their largest result.
 };
 
 }  // namespace

@@ -40,9 +40,39 @@ std::optional<QLinear> qlinear_form(const Node& node) {
   return std::nullopt;
 }
 
+/// Appends ONNX Runtime's FusedConv or FusedGemm as the filter, any sum, and the activation.
+bool append_unfused(const Node& node, Document& document, std::vector<Node>& nodes) {
+  static const std::map<std::string_view, std::vector<std::string>> parameters{
+      {"LeakyRelu", {"alpha"}}, {"HardSigmoid", {"alpha", "beta"}}, {"Clip", {"min", "max"}}};
+  const bool convolves = node.type == "com.microsoft.FusedConv";
+  if ((!convolves && node.type != "com.microsoft.FusedGemm") || node.outputs.size() != 1) return false;
+  const auto append = [&](std::string type, std::vector<Name> inputs) -> Node& {
+    return nodes.emplace_back(
+        Node{node.name, std::move(type), std::move(inputs), {document.add_symbol(node.name + "/unfused")}});
+  };
+  append(convolves ? "Conv" : "Gemm", {node.input(0), node.input(1), node.input(2)}).attributes =
+      node.attributes;
+  if (node.input(3) != absent) append("Add", {nodes.back().outputs[0], node.input(3)}).name += "/sum";
+  if (const Attribute* activation = node.attribute("activation")) {
+    Node& last = append(activation->text, {nodes.back().outputs[0]});
+    last.name += "/activation";
+    const Attribute* listed = node.attribute("activation_params");
+    const auto names = parameters.find(activation->text);
+    for (std::size_t i = 0;
+         listed && names != parameters.end() && i < std::min(listed->reals.size(), names->second.size()); ++i)
+      last.attributes[names->second[i]].reals = {listed->reals[i]};
+    for (const std::string name : {"alpha", "beta"}) {
+      if (const Attribute* given = node.attribute("activation_" + name)) last.attributes[name] = *given;
+    }
+  }
+  nodes.back().outputs = node.outputs;
+  return true;
+}
+
 }  // namespace
 
-void append_in_qdq_form(Node node, Document& document, std::vector<Node>& nodes) {
+void append_in_standard_form(Node node, Document& document, std::vector<Node>& nodes) {
+  if (append_unfused(node, document, nodes)) return;
   const std::optional<QLinear> form = qlinear_form(node);
   if (!form) return nodes.push_back(std::move(node));
   const auto real_twin = [&] { return document.add_symbol(node.name + "/real"); };

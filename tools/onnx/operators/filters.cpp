@@ -221,14 +221,12 @@ Value flat(Network& network, const Value& value, const Shape& shape) {
 Value connected(Network& network, Value x, Value weights, const std::optional<Value>& bias, DataType type) {
   require(x.rank() > 0 && x.shape.back() == weights.shape[1], "its weights read rows of ", weights.shape[1]);
   weights = network.plain(weights);
-  if (x.unflattened && x.unflattened->frame.tight().axes[0] == 0 &&
-      network.tensor(*x.unflattened).quantization == network.tensor(x).quantization) {
-    Value source = *x.unflattened;
-    source.type = x.type;
-    Shape cube = source.shape;
+  const std::optional<Value> source = unreshaped(network, x);
+  if (source && x.rank() == 2 && source->shape[0] == x.shape[0] && source->frame.tight().axes[0] == 0) {
+    Shape cube = source->shape;
     cube[0] = weights.shape[0];
-    weights = flat(network, network.ordered(reshaped(network, weights, cube), source.frame), weights.shape);
-    x = flat(network, source, x.shape);
+    weights = flat(network, network.ordered(reshaped(network, weights, cube), source->frame), weights.shape);
+    x = flat(network, *source, x.shape);
   }
   if (x.frame.axes.back() != x.frame.rank - 1) x = network.plain(x);
   Values inputs{x, weights};
@@ -257,7 +255,8 @@ Value multiplied(Network& network, Value left, Value right, DataType type) {
       std::swap(frame.axes[rank - 2], frame.axes[rank - 1]);
       op.axes.push_back(side);
     }
-    inputs[side] = network.arranged(inputs[side], frame);
+    // Spare axes go before any transpose, where the reshape can join the move that left them.
+    inputs[side] = network.arranged(network.arranged(inputs[side], inputs[side].frame.tight()), frame);
   }
   return network.emit(op, inputs, {Frame::plain(std::max(left.rank(), right.rank())), {}, type});
 }
@@ -265,6 +264,26 @@ Value multiplied(Network& network, Value left, Value right, DataType type) {
 Values matmul(const Call& call) {
   const DataType type = call.node.type == "MatMulInteger" ? DataType::int32 : call.input().type;
   return {multiplied(call.network, call.input(), call.input(1), type)};
+}
+
+Value times(Network& network, const Value& value, float factor) {
+  return factor == 1 ? value
+                     : combined(network, {Op::mul}, {value, network.constant({factor}, {}, value.type)});
+}
+
+/// ONNX Runtime's product of operands that it may transpose first.
+Values fused_matmul(const Call& call) {
+  const auto operand = [&](int input, const std::string& letter) {
+    const Value& value = call.input(input);
+    if (value.rank() < 2) return value;
+    PerAxis<int> order = axes_from(0, value.rank());
+    if (call.integer("transBatch" + letter, 0) != 0)
+      std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
+    if (call.integer("trans" + letter, 0) != 0) std::swap(order[value.rank() - 2], order.back());
+    return transposed(value, order);
+  };
+  const Value product = multiplied(call.network, operand(0, "A"), operand(1, "B"), call.input().type);
+  return {times(call.network, product, call.real("alpha", 1))};
 }
 
 Values gemm(const Call& call) {
@@ -279,12 +298,9 @@ Values gemm(const Call& call) {
       network.is_constant(call.input(2)) && call.input(2).shape == Shape{right.shape[1]}) {
     return {connected(network, left, transposed(right, {1, 0}), call.input(2), left.type)};
   }
-  const auto times = [&](const Value& value, float factor) {
-    return factor == 1 ? value
-                       : combined(network, {Op::mul}, {value, network.constant({factor}, {}, value.type)});
-  };
-  const Value product = times(multiplied(network, left, right, left.type), alpha);
-  return {call.has(2) ? combined(network, {Op::add}, {product, times(call.input(2), beta)}) : product};
+  const Value product = times(network, multiplied(network, left, right, left.type), alpha);
+  return {call.has(2) ? combined(network, {Op::add}, {product, times(network, call.input(2), beta)})
+                      : product};
 }
 
 /// Weights of one tap, each of which takes the whole of 8 bits unless its bias would then overflow.
@@ -380,6 +396,7 @@ Rules filter_rules() {
   return {{{"Conv", "ConvInteger", "ConvTranspose"}, convolve},
           {{"MaxPool", "AveragePool", "LpPool"}, pool},
           {{"MatMul", "MatMulInteger"}, matmul},
+          {{"com.microsoft.FusedMatMul"}, fused_matmul},
           {{"Gemm"}, gemm},
           {{"BatchNormalization"}, batch_normalization}};
 }

@@ -51,7 +51,8 @@ Values reshape(const Call& call) {
     }
     *open = volume(from) / volume(known);
   }
-  return {reshaped(call.network, call.input(), shape)};
+  const std::optional<Value> source = unreshaped(call.network, call.input());
+  return {reshaped(call.network, source && call.input().exclusive ? *source : call.input(), shape)};
 }
 
 Values flatten(const Call& call) {
@@ -243,7 +244,6 @@ Value reshaped(Network& network, const Value& value, const Shape& shape) {
   std::vector<Run> runs = runs_of(value, shape);
   const Value source = squeezed(value, axes_from(static_cast<int>(runs.back().from.end), value.rank()));
   runs.back().to.end = made.rank;
-  const bool flattens = made.rank == 2 && runs.size() == 2 && runs[0].from.size() == 1;
   std::ranges::stable_sort(runs, {}, &Run::place);
   Frame read = Frame::plain(source.rank());
   for (int i = 0, o = 0; const Run& run : runs) {
@@ -252,14 +252,22 @@ Value reshaped(Network& network, const Value& value, const Shape& shape) {
   }
   const Value sorted = network.ordered(source, read);
   Value result = network.emit({Op::reshape}, {sorted}, {made, shape});
-  if (flattens && sorted.id != source.id) result.unflattened = std::make_shared<const Value>(source);
+  if (sorted.id != source.id) result.reordered = std::make_shared<const Value>(source);
   return result;
+}
+
+std::optional<Value> unreshaped(const Network& network, const Value& value) {
+  if (!value.reordered || network.tensor(*value.reordered).quantization != network.tensor(value).quantization)
+    return std::nullopt;
+  Value source = *value.reordered;
+  source.type = value.type;
+  return source;
 }
 
 Value transposed(Value value, const PerAxis<int>& order) {
   value.shape = permuted(value.shape, order);
   value.frame.axes = permuted(value.frame.axes, order);
-  value.unflattened.reset();
+  value.reordered.reset();
   return value;
 }
 
@@ -269,7 +277,7 @@ Value squeezed(Value value, const PerAxis<int>& axes) {
     require(value.shape[axis] == 1, "axis ", axis, " has ", value.shape[axis], " positions");
   value.shape = permuted(value.shape, Frame::plain(value.rank()).without(axes).axes);
   value.frame = value.frame.without(axes);
-  value.unflattened.reset();
+  value.reordered.reset();
   return value;
 }
 

@@ -1,6 +1,9 @@
 // Operators that sum over axes, or scale by such a sum.
 
+#include <utility>
+
 #include "sluice/describe.h"
+#include "sluice/strided.h"
 #include "tools/onnx/call.h"
 
 namespace sluice::from_onnx {
@@ -42,6 +45,24 @@ Values arg_extreme(const Call& call) {
   return {call.integer("keepdims", 1) != 0 ? result : squeezed(result, axes)};
 }
 
+Value running_totals(const Call& call, Numbers terms, int axis) {
+  const Value& x = call.input();
+  const bool product = call.node.type == "CumProd";
+  const bool exclusive = call.integer("exclusive", 0) != 0;
+  const bool backward = call.integer("reverse", 0) != 0;
+  const std::int64_t pitch = row_major_strides(x.shape)[axis];
+  const std::int64_t extent = x.shape[axis];
+  for (std::int64_t first = 0; first < std::ssize(terms); ++first) {
+    double total = product ? 1 : 0;
+    for (std::int64_t i = 0; i < extent && first / pitch % extent == 0; ++i) {
+      double& term = terms[first + (backward ? extent - 1 - i : i) * pitch];
+      const double before = std::exchange(total, product ? total * term : total + term);
+      term = exclusive ? before : total;
+    }
+  }
+  return call.network.constant(terms, x.shape, x.type);
+}
+
 /// Softmax, and what reads its input as softmax does.
 Values along_axis(const Call& call) {
   const Value& x = call.input();
@@ -49,6 +70,7 @@ Values along_axis(const Call& call) {
   PerAxis<int> axes;
   if (type.starts_with("Cum")) {
     axes = {axis_within(to_integer(call.scalar(1)), x.rank())};
+    if (const auto terms = known_numbers(call, x.shape)) return {running_totals(call, (*terms)[0], axes[0])};
   } else if (type == "LpNormalization" || call.integer("opset", call.opset) >= 13) {
     axes = {call.axis(x.rank(), -1)};
   } else {
@@ -64,6 +86,7 @@ Value normalized(const Call& call, Values inputs, const PerAxis<int>& axes, bool
   const Frame frame = inputs[0].frame;
   for (Value& input : inputs) {
     require(input.rank() <= inputs[0].rank(), "its scale or bias has too many axes");
+    if (&input != inputs.data()) input = call.network.real(input);
     input = call.network.arranged(input, frame.last(input.rank()));
   }
   const Operator op{
@@ -78,20 +101,11 @@ Values layer_normalization(const Call& call) {
                      call.node.type != "LayerNormalization")};
 }
 
-Values instance_normalization(const Call& call) {
-  const int rank = call.input().rank();
-  require(rank >= 3, "its input has no spatial axes");
-  const Values inputs{call.input(), per_channel(call.network, call.input(1), rank),
-                      per_channel(call.network, call.input(2), rank)};
-  return {normalized(call, inputs, axes_from(2, rank))};
-}
-
-/// Its scale and bias are per group up to opset 20, and per channel after.
-Values group_normalization(const Call& call) {
-  const Value& x = call.input();
-  const std::int64_t groups = call.integer("num_groups");
+/// The result keeps the groups as an axis. The call's scale and bias are per group or per channel.
+Value normalized_in_groups(const Call& call, const Value& x, std::int64_t groups) {
   require(x.rank() >= 2 && groups >= 1 && x.shape[1] % groups == 0, groups,
           " groups do not divide its channels");
+  require(x.rank() < max_rank, "its input has too many axes");
   Shape shape = x.shape;
   shape[1] /= groups;
   shape.insert(shape.begin() + 1, groups);
@@ -102,7 +116,39 @@ Values group_normalization(const Call& call) {
     factors[1] = volume(call.input(i).shape) / groups;
     inputs.push_back(reshaped(call.network, call.input(i), factors));
   }
-  return {reshaped(call.network, normalized(call, inputs, axes_from(2, x.rank() + 1)), x.shape)};
+  return normalized(call, inputs, axes_from(2, x.rank() + 1));
+}
+
+Values group_normalization(const Call& call) {
+  const Value& x = call.input();
+  return {reshaped(call.network, normalized_in_groups(call, x, call.integer("num_groups")), x.shape)};
+}
+
+Values instance_normalization(const Call& call) {
+  const Value& x = call.input();
+  require(x.rank() >= 3, "its input has no spatial axes");
+  // PyTorch writes a group normalization as this one between reshapes, which need not move the channels.
+  const std::optional<Value> image = unreshaped(call.network, x);
+  if (image && x.exclusive && !call.network.stays_quantized(x) && image->rank() >= 3 &&
+      image->rank() < max_rank && image->shape[0] == x.shape[0] && image->shape[1] % x.shape[1] == 0) {
+    return {reshaped(call.network, normalized_in_groups(call, *image, x.shape[1]), x.shape)};
+  }
+  const Values inputs{x, per_channel(call.network, call.input(1), x.rank()),
+                      per_channel(call.network, call.input(2), x.rank())};
+  return {normalized(call, inputs, axes_from(2, x.rank()))};
+}
+
+/// The range is found piece by piece, and then the elements are converted stripe by stripe.
+Values quantize_dynamically(const Call& call) {
+  const Value& x = call.input();
+  const PerAxis<int> axes = axes_from(0, x.rank());
+  const auto extreme = [&] {
+    return axes.empty() ? x : squeezed(reduced(call, Op::reduce_max, axes, {.stand_in = true}), axes);
+  };
+  const Values range{extreme(), extreme()};
+  const Value scale = combined(call.network, {}, range);
+  const Value zero_point = combined(call.network, {}, range, DataType::uint8);
+  return {combined(call.network, {}, {x, scale, zero_point}, DataType::uint8), scale, zero_point};
 }
 
 Values local_response(const Call& call) {
@@ -130,6 +176,7 @@ Rules reduction_rules() {
           {{"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}, layer_normalization},
           {{"InstanceNormalization"}, instance_normalization},
           {{"GroupNormalization"}, group_normalization},
+          {{"DynamicQuantizeLinear"}, quantize_dynamically},
           {{"LRN"}, local_response}};
 }
 

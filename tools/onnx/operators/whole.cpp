@@ -39,16 +39,6 @@ Values top_k(const Call& call) {
   return call.whole({{shape, call.input().type}, {shape, DataType::int64}});
 }
 
-Values gather_nd(const Call& call) {
-  const Shape& data = call.input().shape;
-  const Shape& indices = shape_with(call, 1, 1);
-  const std::int64_t batch = call.integer("batch_dims", 0);
-  require(batch >= 0 && batch <= std::ssize(data) - indices.back(), "it indexes more axes than there are");
-  Integers shape(indices.begin(), indices.end() - 1);
-  shape.insert(shape.end(), data.begin() + batch + indices.back(), data.end());
-  return one_result(call, to_shape(shape));
-}
-
 Values one_hot(const Call& call) {
   Shape shape = call.input().shape;
   shape.insert(shape.begin() + call.axis(call.input().rank() + 1, -1), to_integer(call.scalar(1)));
@@ -131,10 +121,6 @@ Values attention(const Call& call) {
   return call.whole(results);
 }
 
-Values quantize_dynamically(const Call& call) {
-  return call.whole({{call.input().shape, DataType::uint8}, {{}, DataType::float32}, {{}, DataType::uint8}});
-}
-
 /// The fourth result is the sum that it normalizes.
 Values skip_normalization(const Call& call) {
   const Value& x = call.input();
@@ -149,23 +135,54 @@ Values packed_matmul(const Call& call) {
   return one_result(call, shape);
 }
 
+/// Even from a constant, each run draws new numbers, so the part reads nothing.
+Values random_numbers(const Call& call) {
+  const bool like = call.has(0);
+  const Shape shape = like ? call.input().shape : to_shape(call.required_list("shape"));
+  const DataType usual = like ? call.input().type : DataType::float32;
+  const DataType type = call.node.attribute("dtype") ? to_type(call.integer("dtype")) : usual;
+  const bool reads = call.node.type == "Bernoulli" && !call.network.is_constant(call.input());
+  return (reads ? call : Call{call.network, call.node, call.opset}).whole({{shape, type}});
+}
+
 }  // namespace
 
+std::optional<std::pair<Shape, DataType>> largest_result(const Call& call) {
+  const auto constant = [&](const Value& value) { return call.network.is_constant(value); };
+  if (std::ranges::all_of(call.present(), constant)) return std::nullopt;
+  if (!call.has(0)) return std::nullopt;
+  const Value& x = call.input();
+  if (call.node.type == "NonZero") return std::pair{Shape{x.rank(), volume(x.shape)}, DataType::int64};
+  if (call.node.type == "Compress") {
+    const bool flat = call.node.attribute("axis") == nullptr;
+    Shape shape = flat ? Shape{volume(x.shape)} : x.shape;
+    std::int64_t& extent = shape[flat ? 0 : call.axis(x.rank())];
+    extent = std::min(extent, volume(call.input(1).shape));
+    return std::pair{shape, x.type};
+  }
+  if (call.node.type != "NonMaxSuppression") return std::nullopt;
+  const Shape& scores = shape_with(call, 1, 3);
+  const std::int64_t most = !call.has(2)              ? 0
+                            : constant(call.input(2)) ? to_integer(call.scalar(2))
+                                                      : scores[2];
+  return std::pair{Shape{scores[0] * scores[1] * std::clamp<std::int64_t>(most, 0, scores[2]), 3},
+                   DataType::int64};
+}
+
 Rules whole_rules() {
-  return {{{"Scatter", "ScatterND", "ScatterElements", "TensorScatter", "Trilu", "ReverseSequence",
-            "MeanVarianceNormalization", "RotaryEmbedding", "com.microsoft.RotaryEmbedding"},
+  return {{{"TensorScatter", "ReverseSequence", "MeanVarianceNormalization", "RotaryEmbedding",
+            "com.microsoft.RotaryEmbedding"},
            like_input},
-          {{"GatherElements"}, [](const Call& call) { return one_result(call, call.input(1).shape); }},
           {{"LSTM", "GRU", "RNN"}, recurrent},
+          {{"RandomNormal", "RandomUniform", "RandomNormalLike", "RandomUniformLike", "Bernoulli"},
+           random_numbers},
           {{"TopK"}, top_k},
-          {{"GatherND"}, gather_nd},
           {{"OneHot"}, one_hot},
           {{"GridSample"}, grid_sample},
           {{"RoiAlign"}, roi_align},
           {{"STFT"}, short_time_fourier},
           {{"Einsum"}, einsum},
           {{"Attention"}, attention},
-          {{"DynamicQuantizeLinear"}, quantize_dynamically},
           {{"com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"},
            skip_normalization},
           {{"com.microsoft.MatMulNBits"}, packed_matmul}};
