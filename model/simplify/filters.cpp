@@ -38,6 +38,13 @@ struct Piece {
   }
 };
 
+/// From a filter to its slices.
+struct Run {
+  std::vector<PartId> makers;  ///< The filter, then the elementwise parts that follow it.
+  std::vector<PartId> reshapes;
+  std::vector<Piece> pieces;  ///< None unless nothing else reads the result.
+};
+
 class Splitter {
  public:
   Splitter(Graph& graph, const std::vector<bool>& plain, const std::vector<bool>& pinned, bool contents)
@@ -48,14 +55,17 @@ class Splitter {
     std::vector<bool> replaced(graph_.parts.size());
     for (PartId id = 0; id < replaced.size(); ++id) {
       if (replaced[id]) continue;
-      std::vector<PartId> reshapes;
-      const std::vector<Piece> pieces = can_split(id) ? pieces_of(id, reshapes) : std::vector<Piece>{};
-      if (pieces.empty()) parts.push_back(std::move(graph_.parts[id]));
-      for (int i = 0; i < pieces.size(); ++i) {
-        add_piece(graph_.parts[id], pieces[i], ":" + std::to_string(i), parts);
-        replaced[pieces[i].slice] = true;
-        for (const PartId reshape : reshapes) replaced[reshape] = true;
+      const Run run = can_split(id) ? run_from(id) : Run{};
+      if (run.pieces.empty()) {
+        parts.push_back(std::move(graph_.parts[id]));
+        continue;
       }
+      for (int i = 0; i < run.pieces.size(); ++i) {
+        add_piece(run.makers, run.pieces[i], ":" + std::to_string(i), parts);
+        replaced[run.pieces[i].slice] = true;
+      }
+      for (const PartId maker : run.makers) replaced[maker] = true;
+      for (const PartId reshape : run.reshapes) replaced[reshape] = true;
     }
     graph_.parts = std::move(parts);
   }
@@ -68,20 +78,37 @@ class Splitter {
     const Part& part = graph_.parts[id];
     if (!plain_[id] || (part.op.kind != Op::fully_connected && part.op.kind != Op::conv2d)) return false;
     const Tensor& result = tensor(part.outputs[0]);
-    const auto by_channel = [&](TensorId operand) {
-      const Tensor& constant = tensor(operand);
-      const std::int64_t channels = result.shape.back();
-      const auto divides = [&](std::size_t count) {
-        return count <= 1 || (count == channels && constant.quantization.axis == 0);
-      };
-      return constant.role == Role::constant && !pinned_[operand] && !constant.shape.empty() &&
-             constant.shape[0] == channels && divides(constant.quantization.scales.size()) &&
-             divides(constant.quantization.zero_points.size()) &&
-             (constant.contents.bytes.empty() || constant.contents.bytes.size() == plain_bytes(constant));
-    };
-    return part.op.groups == 1 && volume(result.shape) > 0 && result.quantization.scales.size() <= 1 &&
+    const auto by_channel = [&](TensorId operand) { return has_channels(operand, 0, result.shape.back()); };
+    return part.op.groups == 1 && result.role == Role::activation && volume(result.shape) > 0 &&
+           result.quantization.scales.size() <= 1 &&
            plain_bytes(tensor(part.inputs[0])) <= plain_bytes(result) &&
            std::all_of(part.inputs.begin() + 1, part.inputs.end(), by_channel);
+  }
+
+  /// Whether this is a constant that can be divided along an axis of so many channels.
+  bool has_channels(TensorId id, std::size_t axis, std::int64_t channels) const {
+    const Tensor& constant = tensor(id);
+    const auto divides = [&](std::size_t count) {
+      return count <= 1 || (count == channels && constant.quantization.axis == axis);
+    };
+    return constant.role == Role::constant && !pinned_[id] && axis < constant.shape.size() &&
+           constant.shape[axis] == channels && divides(constant.quantization.scales.size()) &&
+           divides(constant.quantization.zero_points.size()) &&
+           (constant.contents.bytes.empty() || constant.contents.bytes.size() == plain_bytes(constant));
+  }
+
+  /// Whether the part maps each element of `x` by constants that depend at most on its channel.
+  bool works_by_channel(PartId id, TensorId x) const {
+    const Part& part = graph_.parts[id];
+    if (!plain_[id] || part.op.kind < Op::add || part.op.kind > Op::hard_sigmoid) return false;
+    const Tensor& result = tensor(part.outputs[0]);
+    const auto suits = [&](TensorId operand) {
+      const Shape& shape = tensor(operand).shape;
+      return operand == x || (volume(shape) == 1 && tensor(operand).role == Role::constant) ||
+             (has_channels(operand, shape.size() - 1, result.shape.back()) && volume(shape) == shape.back());
+    };
+    return result.shape == tensor(x).shape && result.role == Role::activation &&
+           result.quantization.scales.size() <= 1 && std::ranges::all_of(part.inputs, suits);
   }
 
   bool only_moves(PartId id, Op kind) const {
@@ -92,23 +119,25 @@ class Splitter {
     return from.type == to.type && from.quantization == to.quantization && to.role == Role::activation;
   }
 
-  /// None unless all that reads the filter's result is such a piece.
-  std::vector<Piece> pieces_of(PartId filter, std::vector<PartId>& reshapes) const {
+  Run run_from(PartId filter) const {
+    Run run{{filter}};
     TensorId whole = graph_.parts[filter].outputs[0];
     const std::int64_t channels = tensor(whole).shape.back();
-    while (!pinned_[whole] && uses_.consumers[whole].size() == 1 &&
-           only_moves(uses_.consumers[whole][0], Op::reshape)) {
-      whole = graph_.parts[reshapes.emplace_back(uses_.consumers[whole][0])].outputs[0];
+    while (!pinned_[whole] && uses_.consumers[whole].size() == 1) {
+      const PartId reader = uses_.consumers[whole][0];
+      const bool makes = run.reshapes.empty() && works_by_channel(reader, whole);
+      if (!makes && !only_moves(reader, Op::reshape)) break;
+      (makes ? run.makers : run.reshapes).push_back(reader);
+      whole = graph_.parts[reader].outputs[0];
     }
     if (pinned_[whole]) return {};
-    std::vector<Piece> pieces;
     std::int64_t taken = 0;
     for (const PartId reader : uses_.consumers[whole]) {
       const std::optional<Piece> piece = piece_of(reader, channels);
       if (!piece || (taken += volume(piece->counts)) > channels) return {};
-      pieces.push_back(*piece);
+      run.pieces.push_back(*piece);
     }
-    return pieces;
+    return run;
   }
 
   std::optional<Piece> piece_of(PartId id, std::int64_t channels) const {
@@ -139,32 +168,43 @@ class Splitter {
     return static_cast<TensorId>(graph_.tensors.size()) - 1;
   }
 
-  Tensor share_of(Tensor constant, const Piece& piece) const {
+  Tensor share_of(Tensor constant, std::size_t axis, const Piece& piece) const {
     const Contents all = std::exchange(constant.contents, {});
     if (contents_ && !all.bytes.empty()) {
       const auto bytes = std::make_shared<const std::vector<std::byte>>(
-          piece.of(all.bytes, plain_bytes(constant) / constant.shape[0]));
+          piece.of(all.bytes, plain_bytes(constant) / constant.shape[axis]));
       constant.contents = {*bytes, bytes};
     }
-    constant.shape[0] = volume(piece.counts);
+    constant.shape[axis] = volume(piece.counts);
     piece.narrow(constant.quantization.scales);
     piece.narrow(constant.quantization.zero_points);
     return constant;
   }
 
   /// The slice stays as a reshape, if its shape is not the filter's.
-  void add_piece(Part filter, const Piece& piece, const std::string& suffix, std::vector<Part>& parts) {
+  void add_piece(const std::vector<PartId>& makers, const Piece& piece, const std::string& suffix,
+                 std::vector<Part>& parts) {
     const Part& slice = graph_.parts[piece.slice];
-    filter.name += suffix;
-    for (int i = 1; i < filter.inputs.size(); ++i)
-      filter.inputs[i] = add(share_of(tensor(filter.inputs[i]), piece), suffix);
-    Tensor result = tensor(filter.outputs[0]);
-    result.shape.back() = volume(piece.counts);
-    const bool same_shape = result.shape == tensor(slice.outputs[0]).shape;
-    filter.outputs = {same_shape ? slice.outputs[0] : add(std::move(result), suffix)};
-    describe(graph_, parts.emplace_back(filter));
-    if (same_shape) return;
-    Part& reshape = parts.emplace_back(Part{slice.name, {Op::reshape}, filter.outputs, slice.outputs});
+    TensorId made = -1;
+    for (const PartId id : makers) {
+      Part part = graph_.parts[id];
+      const bool filters = id == makers.front();
+      part.name += suffix;
+      for (TensorId& input : std::span(part.inputs).subspan(filters ? 1 : 0)) {
+        if (tensor(input).role != Role::constant) {
+          input = made;
+        } else if (volume(tensor(input).shape) > 1) {
+          input = add(share_of(tensor(input), filters ? 0 : tensor(input).shape.size() - 1, piece), suffix);
+        }
+      }
+      Tensor result = tensor(part.outputs[0]);
+      result.shape.back() = volume(piece.counts);
+      const bool finished = id == makers.back() && result.shape == tensor(slice.outputs[0]).shape;
+      part.outputs[0] = made = finished ? slice.outputs[0] : add(std::move(result), suffix);
+      describe(graph_, parts.emplace_back(std::move(part)));
+    }
+    if (made == slice.outputs[0]) return;
+    Part& reshape = parts.emplace_back(Part{slice.name, {Op::reshape}, {made}, slice.outputs});
     reshape.host_id = slice.host_id;
     describe(graph_, reshape);
   }

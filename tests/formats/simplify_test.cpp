@@ -105,10 +105,10 @@ TEST_CASE("a channel shuffle in NCHW becomes two slices") {
 }
 
 /// Three slices of a filter's 96 channels, which are first reshaped to `grouped`.
-Graph sliced_filter(const Shape& grouped, int axis, std::int64_t depth = 8) {
+Graph sliced_filter(const Shape& grouped, int axis, std::int64_t depth = 8, bool shifted = false) {
   Builder net;
   const TensorId x = net.input("x", {1, 6, depth}, DataType::int8, {{0.1F}, {3}});
-  const TensorId all = net.fully_connected(x, 96);
+  TensorId all = net.fully_connected(x, 96);
   std::mt19937 random(2);
   for (const TensorId id : std::vector(net.last_part().inputs)) {
     Tensor& tensor = net.tensor(id);
@@ -121,6 +121,14 @@ Graph sliced_filter(const Shape& grouped, int axis, std::int64_t depth = 8) {
     std::iota(tensor.quantization.scales.begin(), tensor.quantization.scales.end(), 1.0F);
   }
   net.tensor(all).quantization = {{1000}, {-2}};
+  if (shifted) {
+    const TensorId shift = net.constant({1, 96});
+    const auto bytes = std::make_shared<std::vector<std::int8_t>>(96);
+    std::iota(bytes->begin(), bytes->end(), -40);
+    net.tensor(shift).contents = {std::as_bytes(std::span(*bytes)), bytes};
+    net.tensor(shift).quantization = {{500}, {0}};
+    all = net.add(all, shift);
+  }
   const std::int64_t third = grouped[axis] / 3;
   return net.finish(net.split(net.reshape(all, grouped), axis, {third, third, third}));
 }
@@ -132,6 +140,10 @@ TEST_CASE("slices of a filter's channels get a filter each") {
     CHECK(kinds(simplify(graph)) == pair + " " + pair + " " + pair);
     CHECK(run_whole(simplify(graph)) == run_whole(graph));
   }
+  const Graph shifted = sliced_filter({1, 6, 96}, 2, 8, true);
+  CHECK(kinds(simplify(shifted)) == "fully_connected add fully_connected add fully_connected add");
+  CHECK(run_whole(simplify(shifted)) == run_whole(shifted));
+
   Graph graph = sliced_filter({1, 6, 96}, 2);
   CHECK(kinds(simplify(graph)) == "fully_connected fully_connected fully_connected");
   CHECK(run_whole(simplify(graph)) == run_whole(graph));
