@@ -327,6 +327,48 @@ def test_attention_with_shape_arithmetic(bench, sluice):
         bench.check(model, noise(1, tokens, 16), plan=False)
 
 
+@pytest.mark.parametrize(
+    ("equation", "other"),
+    [
+        ("bihd,bjhd->bhij", (2, 6, 4, 5)),
+        ("...hd,hdc->...c", (4, 5, 7)),
+        ("abcd,de", (5, 2)),
+        ("abcd,ec->ea", (3, 4)),
+        ("abcd,abcd->", (2, 3, 4, 5)),
+        ("abcd->db", None),
+    ],
+)
+def test_einsum_becomes_a_product(bench, equation, other):
+    net = Net([2, 3, 4, 5])
+    operands = ["x", net.weights(*other)] if other else ["x"]
+    bench.check(net.model(net.Einsum(*operands, equation=equation)), noise(2, 3, 4, 5))
+
+
+@pytest.mark.parametrize("shared", [4, 2])
+def test_attention_never_holds_all_its_scores(bench, shared):
+    net = Net([1, 96, 32], opset=23)
+    k, v = (net.MatMul("x", net.weights(8 * shared, 32).T) for _ in "kv")
+    y = net.Attention("x", k, v, net.weights(96, 96), q_num_heads=4, kv_num_heads=shared, is_causal=1)
+    assert bench.plan(net.model(y))["memory"] < 4 * 96 * 96 * 4
+    bench.check(net.model(y), noise(1, 96, 32))
+
+
+def test_a_query_that_sees_no_key_gives_zeros(bench):
+    net = Net([1, 2, 3, 4], opset=23)
+    model = net.model(net.Attention("x", "x", "x", np.tri(3, k=-1, dtype=bool)))
+    x = noise(1, 2, 3, 4)
+    y = bench.run(model, x)[0]
+    assert not y[:, :, 0].any()
+    np.testing.assert_allclose(y[:, :, 1], x[:, :, 0], atol=1e-6)
+
+
+def test_a_skip_normalization_is_a_sum_and_a_normalization(bench):
+    net = Net([1, 6, 16])
+    operands = ["x", net.Tanh("x"), *(net.weights(16) for _ in range(3))]
+    y, _, _, total = net.SkipLayerNormalization(*operands, outputs=4, domain="com.microsoft")
+    bench.check(net.model(y, total), noise(1, 6, 16))
+
+
 def test_a_normalization_runs_in_place(bench):
     net = Net([1, 4, 20, 20])
     model = net.model(net.InstanceNormalization("x", net.weights(4), net.weights(4)))

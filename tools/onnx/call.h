@@ -54,6 +54,7 @@ Rules constant_rules();
 Rules filter_rules();
 Rules indexing_rules();
 Rules movement_rules();
+Rules product_rules();
 Rules reduction_rules();
 Rules resampling_rules();
 Rules whole_rules();
@@ -83,6 +84,9 @@ Value sliced(Network& network, const Value& value, int axis, std::int64_t begin,
 Value padded(Network& network, const Value& value, const Shape& before, const Shape& after, float fill);
 /// An elementwise part, whose inputs broadcast. One that scales or shifts a filter's result joins the filter.
 Value combined(Network& network, Operator op, Values inputs, std::optional<DataType> type = {});
+Value times(Network& network, const Value& value, float factor);
+/// A matrix product, as NumPy's.
+Value multiplied(Network& network, Value left, Value right, DataType type);
 /// Joins `x kind constant` to the filter that makes x, if that can be done.
 bool fold_into_filter(Network& network, Op kind, const Value& x, const Value& constant);
 /// A vector, shaped to broadcast along axis 1 of `rank` axes.

@@ -12,8 +12,9 @@ namespace from_onnx {
 namespace {
 
 const Rule* rule_for(std::string_view type) {
-  static const Rules groups[] = {arithmetic_rules(), constant_rules(),  filter_rules(),     indexing_rules(),
-                                 movement_rules(),   reduction_rules(), resampling_rules(), whole_rules()};
+  static const Rules groups[] = {arithmetic_rules(), constant_rules(),   filter_rules(),
+                                 indexing_rules(),   movement_rules(),   product_rules(),
+                                 reduction_rules(),  resampling_rules(), whole_rules()};
   static const auto by_type = [] {
     std::unordered_map<std::string_view, const Rule*> rules;
     for (const Rules& group : groups) {

@@ -234,56 +234,9 @@ Value connected(Network& network, Value x, Value weights, const std::optional<Va
   return filtered(network, {Op::fully_connected}, inputs, {x.frame, {}, type});
 }
 
-Value multiplied(Network& network, Value left, Value right, DataType type) {
-  require(left.rank() > 0 && right.rank() > 0, "it cannot multiply scalars");
-  if (right.rank() == 1) {
-    const Value column = multiplied(network, left, reshaped(network, right, {right.shape[0], 1}), type);
-    return squeezed(column, {column.rank() - 1});
-  }
-  if (right.rank() == 2 && network.is_constant(right))
-    return connected(network, left, transposed(right, {1, 0}), {}, type);
-  if (left.rank() == 1) {
-    const Value row = multiplied(network, reshaped(network, left, {1, left.shape[0]}), right, type);
-    return squeezed(row, {row.rank() - 2});
-  }
-  Operator op{Op::batch_matmul};
-  Values inputs{left, right};
-  for (int side = 0; side < 2; ++side) {
-    const int rank = inputs[side].rank();
-    Frame frame = Frame::plain(rank);
-    if (inputs[side].frame.axes[rank - 2] > inputs[side].frame.axes[rank - 1]) {
-      std::swap(frame.axes[rank - 2], frame.axes[rank - 1]);
-      op.axes.push_back(side);
-    }
-    // Spare axes go before any transpose, where the reshape can join the move that left them.
-    inputs[side] = network.arranged(network.arranged(inputs[side], inputs[side].frame.tight()), frame);
-  }
-  return network.emit(op, inputs, {Frame::plain(std::max(left.rank(), right.rank())), {}, type});
-}
-
 Values matmul(const Call& call) {
   const DataType type = call.node.type == "MatMulInteger" ? DataType::int32 : call.input().type;
   return {multiplied(call.network, call.input(), call.input(1), type)};
-}
-
-Value times(Network& network, const Value& value, float factor) {
-  return factor == 1 ? value
-                     : combined(network, {Op::mul}, {value, network.constant({factor}, {}, value.type)});
-}
-
-/// ONNX Runtime's product of operands that it may transpose first.
-Values fused_matmul(const Call& call) {
-  const auto operand = [&](int input, const std::string& letter) {
-    const Value& value = call.input(input);
-    if (value.rank() < 2) return value;
-    PerAxis<int> order = axes_from(0, value.rank());
-    if (call.integer("transBatch" + letter, 0) != 0)
-      std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
-    if (call.integer("trans" + letter, 0) != 0) std::swap(order[value.rank() - 2], order.back());
-    return transposed(value, order);
-  };
-  const Value product = multiplied(call.network, operand(0, "A"), operand(1, "B"), call.input().type);
-  return {times(call.network, product, call.real("alpha", 1))};
 }
 
 Values gemm(const Call& call) {
@@ -347,6 +300,38 @@ Values batch_normalization(const Call& call) {
 
 }  // namespace
 
+Value multiplied(Network& network, Value left, Value right, DataType type) {
+  require(left.rank() > 0 && right.rank() > 0, "it cannot multiply scalars");
+  if (right.rank() == 1) {
+    const Value column = multiplied(network, left, reshaped(network, right, {right.shape[0], 1}), type);
+    return squeezed(column, {column.rank() - 1});
+  }
+  if (right.rank() == 2 && network.is_constant(right))
+    return connected(network, left, transposed(right, {1, 0}), {}, type);
+  if (left.rank() == 1) {
+    const Value row = multiplied(network, reshaped(network, left, {1, left.shape[0]}), right, type);
+    return squeezed(row, {row.rank() - 2});
+  }
+  Operator op{Op::batch_matmul};
+  Values inputs{left, right};
+  for (int side = 0; side < 2; ++side) {
+    const int rank = inputs[side].rank();
+    Frame frame = Frame::plain(rank);
+    if (inputs[side].frame.axes[rank - 2] > inputs[side].frame.axes[rank - 1]) {
+      std::swap(frame.axes[rank - 2], frame.axes[rank - 1]);
+      op.axes.push_back(side);
+    }
+    // Spare axes go before any transpose, where the reshape can join the move that left them.
+    inputs[side] = network.arranged(network.arranged(inputs[side], inputs[side].frame.tight()), frame);
+  }
+  return network.emit(op, inputs, {Frame::plain(std::max(left.rank(), right.rank())), {}, type});
+}
+
+Value times(Network& network, const Value& value, float factor) {
+  return factor == 1 ? value
+                     : combined(network, {Op::mul}, {value, network.constant({factor}, {}, value.type)});
+}
+
 Value per_channel(Network& network, const Value& vector, int rank) {
   Shape shape(rank - 1, 1);
   shape[0] = volume(vector.shape);
@@ -396,7 +381,6 @@ Rules filter_rules() {
   return {{{"Conv", "ConvInteger", "ConvTranspose"}, convolve},
           {{"MaxPool", "AveragePool", "LpPool"}, pool},
           {{"MatMul", "MatMulInteger"}, matmul},
-          {{"com.microsoft.FusedMatMul"}, fused_matmul},
           {{"Gemm"}, gemm},
           {{"BatchNormalization"}, batch_normalization}};
 }

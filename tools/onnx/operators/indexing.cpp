@@ -87,10 +87,12 @@ Values scatter(const Call& call) {
   static const std::map<std::string_view, Op> reductions{
       {"add", Op::add}, {"mul", Op::mul}, {"max", Op::maximum}, {"min", Op::minimum}};
   const Value& data = call.input();
+  const std::string_view mode = call.text("reduction", "none");
+  const auto reduction = reductions.find(mode);
   auto known = known_numbers(call, data.shape);
-  if (!known) return call.whole({{data.shape, data.type}});
+  if (!known || (mode != "none" && reduction == reductions.end()))
+    return call.whole({{data.shape, data.type}});
   require(call.input(2).shape == indexed_shape(call), "its updates do not match its indices");
-  const auto reduction = reductions.find(call.text("reduction", "none"));
   const Elementwise* join = reduction == reductions.end() ? nullptr : elementwise_of({reduction->second});
   Numbers& result = (*known)[0];
   for (auto update = (*known)[2].begin(); const std::int64_t place : places_of(call, (*known)[1])) {

@@ -82,7 +82,8 @@ Values along_axis(const Call& call) {
 }
 
 /// `inputs` are x, and perhaps a scale and a bias.
-Value normalized(const Call& call, Values inputs, const PerAxis<int>& axes, bool stand_in = false) {
+Value normalized(const Call& call, Values inputs, const PerAxis<int>& axes, bool stand_in = false,
+                 float epsilon = 1e-5F) {
   const Frame frame = inputs[0].frame;
   for (Value& input : inputs) {
     require(input.rank() <= inputs[0].rank(), "its scale or bias has too many axes");
@@ -90,7 +91,7 @@ Value normalized(const Call& call, Values inputs, const PerAxis<int>& axes, bool
     input = call.network.arranged(input, frame.last(input.rank()));
   }
   const Operator op{
-      .kind = Op::normalize, .axes = frame.place_axes(axes), .alpha = call.real("epsilon", 1e-5F)};
+      .kind = Op::normalize, .axes = frame.place_axes(axes), .alpha = call.real("epsilon", epsilon)};
   return call.network.emit(op, std::move(inputs), {.frame = frame, .stand_in = stand_in});
 }
 
@@ -99,6 +100,27 @@ Values layer_normalization(const Call& call) {
   call.input(1);
   return {normalized(call, call.present(), axes_from(call.axis(rank, -1), rank),
                      call.node.type != "LayerNormalization")};
+}
+
+/// The fourth result is the sum that it normalizes.
+Values skip_normalization(const Call& call) {
+  Network& network = call.network;
+  const bool centred = call.node.type.ends_with("SkipLayerNormalization");
+  const int bias = centred ? 4 : 3;
+  Value x = call.input();
+  require(x.rank() >= 1, "its input is a scalar");
+  if (call.has(bias)) x = combined(network, {Op::add}, {x, call.input(bias)});
+  Value sum = combined(network, {Op::add}, {x, call.input(1)});
+  sum.exclusive = false;
+  Values inputs{sum, call.input(2)};
+  if (centred && call.has(3)) inputs.push_back(call.input(3));
+  const PerAxis<int> axes{sum.rank() - 1};
+  const Value result = normalized(call, inputs, axes, !centred, 1e-12F);
+  const auto statistic = [&] {
+    return network.emit({.kind = Op::mean, .axes = sum.frame.place_axes(axes)}, {sum},
+                        {.frame = sum.frame, .stand_in = true});
+  };
+  return {result, statistic(), statistic(), sum};
 }
 
 /// The result keeps the groups as an axis. The call's scale and bias are per group or per channel.
@@ -177,6 +199,8 @@ Rules reduction_rules() {
           {{"InstanceNormalization"}, instance_normalization},
           {{"GroupNormalization"}, group_normalization},
           {{"DynamicQuantizeLinear"}, quantize_dynamically},
+          {{"com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"},
+           skip_normalization},
           {{"LRN"}, local_response}};
 }
 

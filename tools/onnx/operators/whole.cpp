@@ -1,7 +1,5 @@
 // Operators of which Sluice knows only the shapes. They run whole.
 
-#include <utility>
-
 #include "sluice/describe.h"
 #include "tools/onnx/call.h"
 
@@ -67,68 +65,6 @@ Values short_time_fourier(const Call& call) {
   return one_result(call, {signal[0], (signal[1] - length) / step + 1, bins, 2});
 }
 
-/// The subscripts of one operand of an Einsum, in which a dot stands for the ellipsis.
-std::string subscripts(std::string_view text) {
-  std::string letters(text);
-  std::erase(letters, ' ');
-  if (const std::size_t dots = letters.find("..."); dots != std::string::npos) letters.erase(dots, 2);
-  return letters;
-}
-
-Values einsum(const Call& call) {
-  const std::string_view equation = call.text("equation", "");
-  const std::size_t arrow = equation.find("->");
-  std::map<char, Shape> extents;
-  std::map<char, int> counts;
-  std::string_view rest = equation.substr(0, arrow);
-  for (int i = 0; i < call.inputs.size(); ++i) {
-    const std::string letters = subscripts(rest.substr(0, rest.find(',')));
-    rest.remove_prefix(rest.find(',') == std::string_view::npos ? rest.size() : rest.find(',') + 1);
-    const Shape& shape = call.input(i).shape;
-    const std::int64_t spare = std::ssize(shape) - std::ssize(letters);
-    const auto dots = std::ranges::count(letters, '.');
-    require(dots == 1 ? spare >= -1 : dots == 0 && spare == 0, "its equation does not suit input ", i);
-    for (auto axis = shape.begin(); const char letter : letters) {
-      const auto first = std::exchange(axis, axis + 1 + (letter == '.' ? spare : 0));
-      extents[letter] = broadcast(extents[letter], {first, axis});
-      ++counts[letter];
-    }
-  }
-  std::string made = arrow == std::string_view::npos ? "" : subscripts(equation.substr(arrow + 2));
-  for (const auto& [letter, count] : counts) {
-    if (arrow == std::string_view::npos && (count == 1 || letter == '.')) made += letter;
-  }
-  Integers shape;
-  for (const char letter : made) shape.insert(shape.end(), extents[letter].begin(), extents[letter].end());
-  return one_result(call, to_shape(shape));
-}
-
-Values attention(const Call& call) {
-  Shape shape = shape_with(call, 0, 3);
-  shape.back() = shape_with(call, 2, 3).back();
-  if (shape.size() == 3) {
-    const std::int64_t heads = call.integer("q_num_heads");
-    const std::int64_t shared = call.integer("kv_num_heads");
-    require(shared >= 1 && heads >= shared && heads <= max_parts, "its numbers of heads are out of range");
-    shape.back() = shape.back() / shared * heads;
-  }
-  std::vector<std::pair<Shape, DataType>> results{{shape, call.input().type}};
-  for (int i = 4; i < 6 && call.has(i); ++i) {
-    Shape present = shape_with(call, i, 4);
-    present[2] += shape_with(call, 1, 3).rbegin()[1];
-    results.emplace_back(present, call.input(i).type);
-  }
-  return call.whole(results);
-}
-
-/// The fourth result is the sum that it normalizes.
-Values skip_normalization(const Call& call) {
-  const Value& x = call.input();
-  Shape statistics = shape_with(call, 0, 1);
-  statistics.back() = 1;
-  return call.whole({{x.shape, x.type}, {statistics, x.type}, {statistics, x.type}, {x.shape, x.type}});
-}
-
 Values packed_matmul(const Call& call) {
   Shape shape = shape_with(call, 0, 1);
   shape.back() = call.integer("N");
@@ -181,10 +117,6 @@ Rules whole_rules() {
           {{"GridSample"}, grid_sample},
           {{"RoiAlign"}, roi_align},
           {{"STFT"}, short_time_fourier},
-          {{"Einsum"}, einsum},
-          {{"Attention"}, attention},
-          {{"com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"},
-           skip_normalization},
           {{"com.microsoft.MatMulNBits"}, packed_matmul}};
 }
 
