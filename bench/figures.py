@@ -241,10 +241,8 @@ def large() -> None:
         "Peak of 1,000": "{:.1f}x",
     }
     table("Generator", columns, map(row, sorted({name.split("/")[1] for name in listed})))
-    for name in MEMORY_MODELS[:-1]:
-        print(
-            f"\n{name} with a spill region takes {measure(f'spill/{name}', 1)['manual_time']['real_time']:.0f} ms."
-        )
+    spills = ((name, measure(f"spill/{name}", 1)["manual_time"]["real_time"]) for name in MEMORY_MODELS[:-1])
+    table("Model", {"With a spill region, ms": "{:.0f}"}, spills)
     print(f"\n64 parallel branches take {measure('branches')['64']['real_time']:.0f} ms.")
 
 
