@@ -9,8 +9,6 @@ struct Narrowest {
   int axis = Tiling::unmoved;  ///< If any choice lets the roll reach the level's part.
   std::int64_t rows = 1;       ///< The fewest that its output's buffer can hold.
   std::int64_t overlap = 0;    ///< The fewest of those that one step shares with the next.
-
-  auto operator<=>(const Narrowest&) const = default;
 };
 
 /// Follows a roll down a cone without making any choice. Where branches join, the longer one runs ahead, and

@@ -78,9 +78,10 @@ bool Outlook::follow(const Lane& lane) {
 
 /// Empty until they are listed.
 Trades& Outlook::trades(int level) {
+  if (!lane_->bands.empty()) return trades_[level];
   const Level& facts = cone_->levels[level];
-  return lane_->bands.empty() ? unbanded_trades_[{facts.id, facts.escapes, lane_->roll->narrowest(level)}]
-                              : trades_[level];
+  const Narrowest& roll = lane_->roll->narrowest(level);
+  return unbanded_trades_[{facts.id, facts.escapes, roll.axis, roll.rows, roll.overlap}];
 }
 
 bool Outlook::add_trades(int first, std::int64_t plans) {

@@ -46,8 +46,9 @@ class Outlook {
   std::vector<Crossing> crossings_;
   std::vector<Allowance::Least> least_;
   std::vector<Trades> trades_;  ///< By level, for a lane with bands.
-  /// Lanes without bands meet a part in the same way from many ends.
-  std::map<std::tuple<PartId, bool, Narrowest>, Trades> unbanded_trades_;
+  /// Lanes without bands meet a part in the same way from many ends. By the part, whether its output escapes,
+  /// and its Narrowest.
+  std::map<std::tuple<PartId, bool, int, std::int64_t, std::int64_t>, Trades> unbanded_trades_;
   Allowance allowance_;
 };
 
