@@ -15,8 +15,8 @@ namespace sluice::detail {
 ///                          `-> lanes -'
 ///
 /// `stripes` asks the cost model about the part and lists its sizes, and `cost` costs it whole. `merge` finds
-/// the plans that end there. It is bounded by whichever merges have finished; see Agenda. A long
-/// one hands some of its `lanes` to other threads. `schedules` extends the cover.
+/// the plans that end there. It is bounded by whichever merges have finished; see Agenda. A long one hands
+/// some of its `lanes` to other threads. `schedules` extends the cover.
 class FlowGraph {
  public:
   FlowGraph(Problem& problem, const SearchOptions& options, Control& control);
