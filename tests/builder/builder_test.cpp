@@ -196,23 +196,6 @@ TEST_CASE("empty tensors, scalars, hand-made and opaque parts") {
   CHECK_FALSE(graph.parts.back().stripeable());
 }
 
-TEST_CASE("the manual's network") {
-  sluice::Builder net;
-  sluice::TensorId x = net.input("image", {1, 96, 96, 3});
-  x = net.conv2d(x, {.channels = 16, .window = {.kernel = {3, 3}, .stride = {2, 2}}});
-  x = net.add(x, net.depthwise_conv2d(x, {.window = {.kernel = {3, 3}}}));
-  sluice::Graph graph = net.finish({net.fully_connected(net.mean(x, {1, 2}), 10)});
-  CHECK(graph.tensors[graph.outputs[0]].shape == Shape{1, 1, 1, 10});
-
-  x = net.input("x", {4, 50});
-  // A 5-tap filter down the rows of an [H, W] tensor, with two rows of padding.
-  x = net.custom("blur", {x}, net.shape(x), {{sluice::AxisMap::window(0, 5, 1, 1, 2), {1}}});
-  // Runs whole, and may have several outputs.
-  auto best = net.opaque("top_k", {x}, {{4, 10}, {4, 10}});
-  graph = net.finish(best);
-  CHECK(graph.needed(graph.parts[0], 0, {{0, 1}, {7, 9}}) == Box{{-2, 3}, {7, 9}});
-}
-
 TEST_CASE("what does not suit is refused by name") {
   CHECK(complaint([](Builder& net, TensorId x) {
           net.max_pool(x, {{9, 9}});

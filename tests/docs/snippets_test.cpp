@@ -28,23 +28,21 @@ TEST_CASE("allocation.md") {
   CHECK(result.arena == 1536);
 }
 
-TEST_CASE("models.md, by operator") {
+TEST_CASE("models.md, by operator and then by propagator, with one builder") {
   sluice::Builder net;
   sluice::TensorId x = net.input("image", {1, 96, 96, 3});
   x = net.conv2d(x, {.channels = 16, .window = {.kernel = {3, 3}, .stride = {2, 2}}});
   x = net.add(x, net.depthwise_conv2d(x, {.window = {.kernel = {3, 3}}}));
   sluice::Graph graph = net.finish({net.fully_connected(net.mean(x, {1, 2}), 10)});
-  CHECK(sluice::volume(graph.tensors[graph.outputs[0]].shape) == 10);
-}
+  CHECK(graph.tensors[graph.outputs[0]].shape == sluice::Shape{1, 1, 1, 10});
 
-TEST_CASE("models.md, by propagator") {
-  sluice::Builder net;
-  sluice::TensorId x = net.input("x", {20, 10});
+  x = net.input("x", {4, 50});
   // A 5-tap filter down the rows of an [H, W] tensor, with two rows of padding.
   x = net.custom("blur", {x}, net.shape(x), {{sluice::AxisMap::window(0, 5, 1, 1, 2), {1}}});
   // Runs whole, and may have several outputs.
   auto best = net.opaque("top_k", {x}, {{4, 10}, {4, 10}});
-  const sluice::Graph graph = net.finish(best);
+  graph = net.finish(best);
+  CHECK(graph.needed(graph.parts[0], 0, {{0, 1}, {7, 9}}) == sluice::Box{{-2, 3}, {7, 9}});
   CHECK(graph.parts[0].stripeable());
   CHECK(!graph.parts[1].stripeable());
 }
